@@ -1,0 +1,55 @@
+"""The `evalsuite` command. Each module here only translates arguments into one action.
+
+Command modules import their actions inside the command, so that `--help` loads nothing heavy.
+"""
+
+import sys
+
+import typer
+
+from evalsuite.cli import (
+    accounts,
+    crowd,
+    generate,
+    operate,
+    plan,
+    ratings,
+    report,
+    serve,
+    story,
+    study,
+    surrogate,
+)
+from evalsuite.core.errors import InputError
+from evalsuite.packages import claim_packages
+
+app = typer.Typer(
+    name="evalsuite",
+    help="Human evaluation, from a file of system outputs to a report that survives review.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (
+    serve,
+    study,
+    report,
+    ratings,
+    surrogate,
+    plan,
+    crowd,
+    story,
+    generate,
+    accounts,
+    operate,
+):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    claim_packages()
+    try:
+        app(prog_name="evalsuite")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
