@@ -1,0 +1,167 @@
+"""Standard errors that treat both the prompts and the raters as samples.
+
+Answers on one prompt are alike, and so are answers by one rater. The variance here is the
+prompt-clustered variance, plus whatever the rater-clustered variance has beyond what single
+answers explain. It follows the two-way estimator of Cameron, Gelbach and Miller, with corrections
+for few and unequal clusters, because a crowd often leaves most of the work to a few people.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from analysis.stats.arrays import Codes, Floats, crossed, ratio, totals
+
+_WHOLE = 1 - 1e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its t distribution. `se` is None where the data show no spread to judge by."""
+
+    value: float
+    se: float | None = None
+    df: float | None = None
+
+    def margin(self, level: float = 0.95) -> float | None:
+        if self.se is None or self.df is None:
+            return None
+        return self.se * float(stdtrit(self.df, (1 + level) / 2))
+
+    def interval(
+        self, level: float = 0.95, within: tuple[float, float] = (-np.inf, np.inf)
+    ) -> tuple[float, float] | tuple[None, None]:
+        margin = self.margin(level)
+        if margin is None:
+            return None, None
+        return max(self.value - margin, within[0]), min(self.value + margin, within[1])
+
+    @property
+    def p(self) -> float | None:
+        """Two-sided, against zero."""
+        if self.se is None or self.df is None:
+            return None
+        return 2 * float(stdtr(self.df, -abs(self.value) / self.se))
+
+    def equivalence_p(self, margin: float) -> float | None:
+        """Two one-sided tests that the true value lies within `margin` of zero."""
+        if self.se is None or self.df is None:
+            return None
+        return float(stdtr(self.df, (abs(self.value) - margin) / self.se))
+
+
+@dataclass(frozen=True)
+class Term:
+    """One weighted mean within an estimate, answer by answer.
+
+    `error` is each answer's share of the estimate's error, and `weight` sums to 1.
+    """
+
+    error: Floats
+    weight: Floats
+    prompt: Codes
+    rater: Codes | None
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """The variance found by one way of grouping answers, and what the groups' sizes imply."""
+
+    variance: float
+    df: float
+    #: The sum of the groups' squared shares: 1/n for n equal groups.
+    concentration: float
+    #: The fraction of the groups' own variation that survives subtracting the overall mean.
+    visible: float
+
+
+def mean_term(
+    values: Floats, weight: Floats, prompt: Codes, rater: Codes | None
+) -> tuple[float, Term]:
+    """A weighted mean, and its term."""
+    weight = weight / weight.sum()
+    # Measuring from the first value leaves equal values with an error of exactly zero.
+    shifted = values - values[0]
+    offset = float(weight @ shifted)
+    return float(values[0]) + offset, Term(weight * (shifted - offset), weight, prompt, rater)
+
+
+def clustered_mean(values: Floats, prompt: Codes, rater: Codes | None = None) -> Estimate:
+    """The plain mean of answers."""
+    value, term = mean_term(values, np.ones(len(values)), prompt, rater)
+    return clustered_estimate(value, [term])
+
+
+def clustered_estimate(value: float, terms: Sequence[Term]) -> Estimate:
+    """Give a standard error to a sum of terms. Without raters, only prompts count as sampled."""
+    prompts = _cluster(terms, [term.prompt for term in terms])
+    if prompts is None:
+        return Estimate(value)
+    rater_codes = [term.rater for term in terms if term.rater is not None]
+    raters = cells = None
+    if rater_codes:
+        cell = crossed(np.concatenate([t.prompt for t in terms]), np.concatenate(rater_codes))
+        ends = np.cumsum([len(codes) for codes in rater_codes])
+        raters, cells = _cluster(terms, rater_codes), _cluster(terms, np.split(cell, ends[:-1]))
+        if raters is None:
+            return Estimate(value)
+    noise = 1e-12 * sum(float(np.abs(term.error).sum()) for term in terms)
+    found = combine(value, prompts, raters, cells)
+    return found if found.se is not None and found.se > noise else Estimate(value)
+
+
+def combine(
+    value: float, prompts: Clustering, raters: Clustering | None, cells: Clustering | None
+) -> Estimate:
+    """Add the raters' excess to the prompts' variance. A cell is one rater on one prompt."""
+    variance, df = prompts.variance, prompts.df
+    if raters is not None and cells is not None:
+        excess = _rater_excess(prompts, raters, cells)
+        if excess > 0:
+            variance += excess
+            df = variance**2 / (prompts.variance**2 / prompts.df + excess**2 / raters.df)
+    return Estimate(value, sqrt(variance), df) if variance > 0 else Estimate(value)
+
+
+def clustering(variance: float, shares: Floats) -> Clustering:
+    """Describe groups with these shares of the weight, with Bell and McCaffrey's df."""
+    concentration = float(shares @ shares)
+    scale = shares**2 / (1 - shares)
+    pull = shares - concentration / 2
+    trace = float(scale @ (1 - 2 * pull))
+    square = scale**2 @ (1 - 4 * pull) + 2 * scale.sum() * (scale @ pull**2)
+    square += 2 * (scale @ pull) ** 2
+    df = max(1.0, trace**2 / float(square))
+    return Clustering(variance, df, concentration, trace / concentration)
+
+
+def _rater_excess(prompts: Clustering, raters: Clustering, cells: Clustering) -> float:
+    # Subtracting the overall mean hides part of each kind of variation from the other's sums.
+    hidden = max(prompts.variance - cells.variance, 0) * raters.concentration
+    seen = raters.variance - cells.variance + hidden / (1 - raters.concentration)
+    return seen / raters.visible / (1 - prompts.concentration)
+
+
+def _cluster(terms: Sequence[Term], codes: Sequence[Codes]) -> Clustering | None:
+    """None if one group holds the whole of a term, which leaves nothing to compare it with."""
+    size = max(int(each.max()) for each in codes) + 1
+    shares = [totals(each, term.weight, size) for term, each in zip(terms, codes, strict=True)]
+    if any(share.max() > _WHOLE for share in shares):
+        return None
+    # A large group pulls the mean towards itself, and so looks more typical than it is.
+    sums = [
+        ratio(totals(each, term.error, size), np.sqrt(1 - share))
+        for term, each, share in zip(terms, codes, shares, strict=True)
+    ]
+    total = sum(sums[1:], sums[0])
+    pooled = clustering(float(total @ total), sum(shares[1:], shares[0]) / len(shares))
+    if len(terms) == 1 or np.minimum(*shares).sum() >= 0.5:
+        return pooled
+    # The terms rest on mostly different groups, as in Welch's test.
+    parts = [clustering(float(s @ s), share) for s, share in zip(sums, shares, strict=True)]
+    spread = sum(part.variance**2 / part.df for part in parts)
+    df = sum(part.variance for part in parts) ** 2 / spread if spread else pooled.df
+    return Clustering(pooled.variance, df, pooled.concentration, pooled.visible)

@@ -1,0 +1,153 @@
+"""Compare two systems, and decide which comparisons to call significant.
+
+These are the very functions behind a report's verdicts, on bare arrays, so that simulations can
+call them thousands of times. They check nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analysis.stats.arrays import Codes, Floats, Mask, distinct, totals, whole_numbers
+from analysis.stats.clustered import Estimate, Term, clustered_estimate, mean_term
+from analysis.stats.rank_tests import RankTest, holm, rank_sum, signed_rank
+
+#: Fewer raters than this cannot show how much raters differ.
+MIN_RATERS = 5
+#: The fewest pairs with which Wilcoxon's test can reach p < 0.05.
+MIN_PAIRS = 6
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One system's scores. `prompt` is what pairs them: the rater, in a study of one prompt."""
+
+    score: Floats
+    prompt: Codes
+    rater: Codes | None = None
+
+    def where(self, keep: Mask | Codes) -> "Sample":
+        rater = None if self.rater is None else self.rater[keep]
+        return Sample(self.score[keep], self.prompt[keep], rater)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first system against the second. Positive values favour the first."""
+
+    test: RankTest
+    difference: Estimate
+    #: The prompts in the test, and those on which each side is ahead (if the test is paired).
+    n: int
+    ahead: int | None
+    behind: int | None
+    #: The standard error treats the raters as a sample.
+    rater_aware: bool
+    #: Every prompt and every rater gave the same difference, so there is no standard error.
+    uniform: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    p_holm: float
+    #: The same correction of the p that belongs to the interval.
+    p_interval_holm: float
+    significant: bool
+
+
+def sampled_raters(rater: Codes | None) -> Codes | None:
+    """The raters, if there are enough of them to stand for raters in general."""
+    return rater if rater is not None and distinct(rater) >= MIN_RATERS else None
+
+
+def compare_choices(preference: Floats, prompt: Codes, rater: Codes | None = None) -> Comparison:
+    """Test per-prompt mean preference: +1 for the first system, -1 for the second, 0 for a tie.
+
+    Pass `sampled_raters(rater)` to do as a report does.
+    """
+    counts = totals(prompt)
+    seen = counts > 0
+    differences = totals(prompt, preference)[seen] / counts[seen]
+    _, term = mean_term(preference, 1 / counts[prompt], prompt, rater)
+    return _paired(differences, [term], scale=1)
+
+
+def compare_scores(first: Sample, second: Sample) -> Comparison:
+    """Test per-prompt means: paired on the shared prompts, or unpaired if there are too few."""
+    whole, scale = whole_numbers(np.concatenate([first.score, second.score]))
+    first = replace(first, score=whole[: len(first.score)])
+    second = replace(second, score=whole[len(first.score) :])
+    size = int(max(first.prompt.max(), second.prompt.max())) + 1
+    n_a, n_b = totals(first.prompt, size=size), totals(second.prompt, size=size)
+    sum_a, sum_b = (
+        totals(first.prompt, first.score, size),
+        totals(second.prompt, second.score, size),
+    )
+    in_a, in_b = n_a > 0, n_b > 0
+    shared = in_a & in_b
+    if shared.sum() < min(MIN_PAIRS, in_a.sum() / 2, in_b.sum() / 2):
+        terms = _terms(first, second, n_a, n_b, scale)
+        return _unpaired(sum_a[in_a] / n_a[in_a], sum_b[in_b] / n_b[in_b], terms, scale)
+    # One division of whole numbers, so that equal fractions are equal floats.
+    differences = (sum_a * n_b - sum_b * n_a)[shared] / (n_a * n_b)[shared]
+    first, second = first.where(shared[first.prompt]), second.where(shared[second.prompt])
+    return _paired(differences, _terms(first, second, n_a, n_b, scale), scale)
+
+
+def verdicts(comparisons: Sequence[Comparison], alpha: float = 0.05) -> list[Verdict]:
+    """Decide a family of comparisons.
+
+    The rank test and the interval must both reject, in the same direction. Where tastes differ
+    it is the interval that guards against error, so it too is corrected for the family.
+    """
+    p_interval = [_interval_p(each) for each in comparisons]
+    adjusted = zip(holm([each.test.p for each in comparisons]), holm(p_interval), strict=True)
+    decided = []
+    for each, raw, (p_holm, p_interval_holm) in zip(comparisons, p_interval, adjusted, strict=True):
+        agree = (each.test.plus - each.test.minus) * each.difference.value > 0
+        worst = max(p_holm, p_interval_holm if each.rater_aware else raw)
+        decided.append(
+            Verdict(float(p_holm), float(p_interval_holm), bool(agree and worst < alpha))
+        )
+    return decided
+
+
+def _interval_p(comparison: Comparison) -> float:
+    if (p := comparison.difference.p) is not None:
+        return p
+    return comparison.test.p if comparison.uniform else 1.0
+
+
+def _terms(first: Sample, second: Sample, n_a: Floats, n_b: Floats, scale: float) -> list[Term]:
+    return [
+        mean_term(sign * side.score / scale, 1 / counts[side.prompt], side.prompt, side.rater)[1]
+        for sign, side, counts in ((1, first, n_a), (-1, second, n_b))
+    ]
+
+
+def _paired(differences: Floats, terms: list[Term], scale: float) -> Comparison:
+    estimate = clustered_estimate(float(differences.mean()) / scale, terms)
+    ahead, behind = int((differences > 0).sum()), int((differences < 0).sum())
+    test = signed_rank(differences)
+    return _comparison(test, estimate, terms, len(differences), ahead, behind)
+
+
+def _unpaired(first: Floats, second: Floats, terms: list[Term], scale: float) -> Comparison:
+    estimate = clustered_estimate(float(first.mean() - second.mean()) / scale, terms)
+    return _comparison(rank_sum(first, second), estimate, terms, len(first) + len(second))
+
+
+def _comparison(
+    test: RankTest,
+    estimate: Estimate,
+    terms: list[Term],
+    n: int,
+    ahead: int | None = None,
+    behind: int | None = None,
+) -> Comparison:
+    uniform = estimate.se is None and all(
+        distinct(term.prompt) > 1 and (term.rater is None or distinct(term.rater) >= MIN_RATERS)
+        for term in terms
+    )
+    return Comparison(test, estimate, n, ahead, behind, terms[0].rater is not None, uniform)
