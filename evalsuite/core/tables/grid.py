@@ -1,0 +1,142 @@
+"""From the rows of a sheet or a delimited file to a table: its header, and only its data."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from evalsuite.core.errors import InputError
+from evalsuite.core.tables import limits
+from evalsuite.core.tables.columns import distinct_names, is_unnamed
+from evalsuite.core.tables.table import Table
+from evalsuite.core.tables.values import is_missing, is_number
+
+#: Columns of text from the file's first row on. A cell is null where its row had already ended.
+Grid = list[pa.ChunkedArray]
+
+_ROWS_SEARCHED = 40
+_CHUNK_ROWS = 2_000
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg"})
+
+
+def grid_from_rows(rows: Iterable[Sequence[str]], name: str) -> Grid:
+    """Turn rows into columns a few at a time, so that the cells never all exist as objects."""
+    columns: list[list[pa.Array]] = []
+    height = 0
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+        width = max(len(columns), *map(len, chunk))
+        limits.check_shape(name, rows=height + len(chunk), columns=width)
+        columns.extend([pa.nulls(height, pa.large_string())] for _ in range(width - len(columns)))
+        for parts, cells in zip_longest(columns, zip_longest(*chunk)):
+            parts.append(pa.array(cells or [None] * len(chunk), pa.large_string()))
+        height += len(chunk)
+    return [pa.chunked_array(parts) for parts in columns]
+
+
+def table_from_grid(grid: Grid, name: str) -> Table:
+    filled = [_filled(column) for column in grid]
+    if not any(column.any() for column in filled):
+        raise InputError(f"{name} is empty. Save or export it again.")
+    rows = np.flatnonzero(np.logical_or.reduce(filled))
+    top = _header_row(grid, filled, rows[:_ROWS_SEARCHED])
+    header = [column[top].as_py() for column in grid]
+    for cell, column in zip(header, filled, strict=True):
+        if cell is None and column[top:].any():
+            raise InputError(
+                f"{name}, row {top + int(column[top:].argmax()) + 1}: the row has more cells than "
+                f'the header in row {top + 1}. Put "quotes" around text that holds the separator.'
+            )
+    notes = [f"{name}: the header is row {top + 1}."] if top != rows[0] else []
+    body = [column[top + 1 :] for column in grid]
+    numbers = np.arange(top + 2, len(grid[0]) + 1)
+    table = make_table(name, [cell or "" for cell in header], body, numbers)
+    for rows_found, what in (
+        (_repeated_headers(table, header), "repeats the header"),
+        (_totals(table), "sums up the rows above it"),
+    ):
+        notes += [f"{table.place(row)} {what}, and is not read." for row in rows_found[:3]]
+        if rows_found:
+            table = table.only(~table.cells.index.isin(rows_found))
+    return Table(name, table.cells, notes=tuple(notes))
+
+
+def make_table(
+    name: str, header: Sequence[str], columns: Grid, row_numbers: NDArray[np.int64]
+) -> Table:
+    """Name the columns, and drop empty rows and the empty columns that have no name."""
+    limits.check_shape(name, rows=len(row_numbers), columns=len(columns))
+    cells = {}
+    in_use = np.zeros(len(row_numbers), dtype=bool)
+    for title, column in zip(distinct_names(header), columns, strict=True):
+        if column.nbytes > limits.MAX_CELL_LENGTH:
+            too_long = pc.index(pc.greater(pc.utf8_length(column), limits.MAX_CELL_LENGTH), True)
+            if too_long.as_py() >= 0:
+                raise limits.cell_too_long(f"{name}, row {row_numbers[too_long.as_py()]}")
+        filled = _filled(column)
+        in_use |= filled
+        if filled.any() or not is_unnamed(title):
+            cells[title] = pd.array(column.fill_null(""), dtype="str")
+    if not in_use.any():
+        raise InputError(f"{name} has no rows below its header. Save or export it again.")
+    return Table(name, pd.DataFrame(cells, index=row_numbers, copy=False)).only(in_use)
+
+
+def _filled(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+    text = pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column))
+    return np.asarray(text.fill_null(False), dtype=bool)
+
+
+def _header_row(grid: Grid, filled: list[NDArray[np.bool_]], rows: NDArray[np.intp]) -> int:
+    """The first row that spans the table, below any title, comments or group names."""
+    marks = np.array([column[rows] for column in filled]).T
+    used = marks[:, marks.any(axis=0)]
+    # The first column counts as named, since pandas and R leave their index without a name.
+    widths = used[:, 1:].sum(axis=1) + 1
+    comments = np.array([(grid[0][row].as_py() or "").startswith("# ") for row in rows])
+    # A header may be `# prompt,system,score`, but then it is as wide as the rows below it.
+    wide = np.flatnonzero(np.where(comments, widths == widths.max(), widths > widths.max() / 2))
+    first = int(wide[0])
+    if first + 1 < len(rows) and widths[first] < widths[first + 1] == widths.max():
+        below = [column[rows[first + 1]].as_py() or "" for column in grid]
+        if not any(len(cell) > 40 or is_number(cell) for cell in below) and _above_numbers(
+            grid, rows[first + 2 :]
+        ):
+            first += 1
+    return int(rows[first])
+
+
+def _above_numbers(grid: Grid, rows: NDArray[np.intp]) -> bool:
+    return any(is_number(column[row].as_py() or "") for row in rows[:1] for column in grid)
+
+
+def _repeated_headers(table: Table, header: Sequence[str | None]) -> list[int]:
+    """Where files were joined end to end."""
+    named = [cell for cell in header if cell and cell in table.cells.columns]
+    if len(named) < 2:
+        return []
+    repeats = table.cells[(table.cells[named[0]] == named[0]).to_numpy()]
+    if repeats.empty:
+        return []
+    return list(repeats.index[(repeats[named] == named).all(axis=1)])
+
+
+def _totals(table: Table) -> list[int]:
+    """Last rows with a label such as `Total` in the first cell, and only numbers after it."""
+    rows = []
+    for position in range(len(table) - 1, max(len(table) - 4, 1), -1):
+        label = table.cells.iloc[position, 0]
+        if str(label).strip(" :").lower() not in _TOTALS:
+            break
+        rest = list(table.cells.iloc[position])[1:]
+        # A system may be called `mean`, but then it has other rows, or a full one.
+        alone = (table.cells.iloc[:, 0] == label).sum() == 1
+        sure = "total" in str(label).lower() or "" in rest
+        if not (alone and sure and all(is_missing(cell) or is_number(cell) for cell in rest)):
+            break
+        rows.append(int(table.cells.index[position]))
+    return rows

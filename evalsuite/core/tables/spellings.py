@@ -1,0 +1,17 @@
+"""Names that are probably one name typed two ways."""
+
+import unicodedata
+from collections.abc import Iterable
+
+
+def loose(name: str) -> str:
+    """A name without regard to letter case, spaces, wide letters or a closing full stop."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
+def lookalikes(names: Iterable[str]) -> list[list[str]]:
+    """The groups of distinct names that are `loose`ly the same, each in the order given."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(loose(name), []).append(name)
+    return [group for group in groups.values() if len(group) > 1]

@@ -1,0 +1,116 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from evalsuite.core.errors import InputError, listing, suggestion
+from evalsuite.core.tables import limits
+from evalsuite.core.tables.grid import grid_from_rows, table_from_grid
+from evalsuite.core.tables.table import Table
+from evalsuite.core.tables.values import as_text
+
+_BLOCK_BYTES = 1 << 22
+_FAR_COLUMN = re.compile(rb""" r=["']([A-Z]{2,3})\d""")
+_CELL_ROW = re.compile(rb""" r=["'][A-Z]{1,3}(\d{1,9})""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<]{0,200}<v>(\d{1,9})<""")
+_SHORT_TEXT_BYTES = 500
+
+
+def read_workbook(data: bytes, name: str, *, sheet: str | None) -> Table:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(archive, name)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        chosen = _choose_sheet(workbook, name, sheet)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
+        raise InputError(
+            f"{name} is not a workbook that can be read. Open it and save it as .xlsx or .csv, "
+            "with no password."
+        ) from None
+    table = table_from_grid(grid_from_rows(_rows(chosen), name), name)
+    notes = [f"{name}: read the sheet {chosen.name!r}."] if len(workbook.sheet_names) > 1 else []
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    for row in sheet.iter_rows() if sheet.height else ():
+        yield [cell if type(cell) is str else as_text(cell) for cell in row]
+
+
+def _choose_sheet(workbook: CalamineWorkbook, name: str, wanted: str | None) -> CalamineSheet:
+    """The named sheet, or the only one that holds a table and not just notes."""
+    if wanted is not None:
+        for title in workbook.sheet_names:
+            if title.strip().casefold() == wanted.strip().casefold():
+                return workbook.get_sheet_by_name(title)
+        hint = suggestion(wanted, workbook.sheet_names)
+        raise InputError(f"{name} has no sheet {wanted!r} (--sheet). {hint}")
+    tables = [
+        sheet
+        for about in workbook.sheets_metadata
+        if about.visible == SheetVisibleEnum.Visible
+        and (sheet := workbook.get_sheet_by_name(about.name)).width > 1
+        and sheet.height > 1
+    ]
+    if len(tables) > 1:
+        raise InputError(
+            f"{name} has tables on several sheets: {listing(sheet.name for sheet in tables)}. "
+            "Save the one to read as a file of its own or, for ratings, name it with --sheet."
+        )
+    return tables[0] if tables else workbook.get_sheet_by_index(0)
+
+
+def _check_size(archive: zipfile.ZipFile, name: str) -> None:
+    """Refuse a small file that would fill the memory, before the library opens it.
+
+    It holds a sheet as a full rectangle, so one cell in the far corner costs billions, and it
+    copies a shared text into every cell that uses it.
+    """
+    parts = archive.infolist()
+    limits.check_unpacked(name, sum(part.file_size for part in parts))
+    long_texts = _long_texts(archive)
+    copied = cells = 0
+    for part in parts:
+        if not part.filename.lower().endswith(".xml"):
+            continue
+        far = {mark for block in _blocks(archive, part) for mark in _FAR_COLUMN.findall(block)}
+        if not far and not long_texts:
+            continue
+        width, height = max(map(_column_number, far), default=0), 0
+        for block in _blocks(archive, part):
+            height = max(height, *map(int, _CELL_ROW.findall(block)), 0)
+            copied += sum(long_texts.get(int(index), 0) for index in _SHARED_TEXT.findall(block))
+            limits.check_shape(name, rows=height, columns=width)
+            limits.check_unpacked(name, copied)
+        cells += width * height
+        limits.check_shape(name, rows=cells // limits.MAX_COLUMNS, columns=limits.MAX_COLUMNS)
+
+
+def _long_texts(archive: zipfile.ZipFile) -> dict[int, int]:
+    """The size of each long shared text, by its index."""
+    return {
+        index: len(text)
+        for part in archive.namelist()
+        if part.lower().endswith("sharedstrings.xml")
+        for index, text in enumerate(archive.read(part).split(b"<si>")[1:])
+        if len(text) > _SHORT_TEXT_BYTES
+    }
+
+
+def _blocks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """A part's XML in blocks that overlap a little, so that no tag is lost at a seam."""
+    with archive.open(part) as file:
+        tail = b""
+        while block := file.read(_BLOCK_BYTES):
+            yield tail + block
+            tail = block[-300:]
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

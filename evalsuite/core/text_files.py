@@ -1,0 +1,43 @@
+"""Opening a user's file: the size limit, the usual mistakes, and bytes to text."""
+
+from pathlib import Path
+
+from evalsuite.core.errors import InputError
+
+MEGABYTE = 1_000_000
+
+
+def read_bytes(path: Path, *, limit: int, name: str | None = None) -> bytes:
+    """The file's contents. `name` is what messages call it, where that is not its path."""
+    name = name or str(path)
+    try:
+        too_large = path.stat().st_size > limit
+        with path.open("rb") as file:
+            # A pipe has no size to ask for, so the read is bounded too.
+            data = b"" if too_large else file.read(limit + 1)
+    except FileNotFoundError:
+        raise InputError(f"{name}: there is no such file. Check the path.") from None
+    except IsADirectoryError:
+        raise InputError(f"{name} is a folder. Name a file inside it.") from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}.") from None
+    if too_large or len(data) > limit:
+        raise InputError(
+            f"{name} is larger than the limit of {limit // MEGABYTE:,} MB. "
+            "Split it, or remove what is not needed."
+        )
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty. Save or export it again.")
+    return data
+
+
+def decode(data: bytes) -> str:
+    """Text with `\\n` line ends, from UTF-8, UTF-16 with its byte-order mark, or Windows-1252.
+
+    The library tries these in a fixed order. Statistical detectors were passed over: they take
+    a Western file with a few accents for some other code page.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
