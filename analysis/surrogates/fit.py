@@ -1,0 +1,187 @@
+"""Fit a surrogate: one regression per rater and criterion, fused and checked on held-out data."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.ratings import Ratings
+from analysis.surrogates.features import INTERCEPT, FeatureTable, choose_features, term_names
+from analysis.surrogates.fusion import RaterFits, Skip
+from analysis.surrogates.heldout import Fitter, hold_out
+from analysis.surrogates.regression import Space, condition_number
+from analysis.surrogates.results import CriterionFit
+from analysis.surrogates.sample import (
+    Sample,
+    choose_normalisation,
+    counted_scores,
+    normalised,
+    samples,
+    with_features,
+)
+from analysis.surrogates.settings import FitSettings, Normalisation
+from analysis.surrogates.surrogate import Origin, Reference, Surrogate
+from evalsuite import __version__
+from evalsuite.core.errors import InputError, listing
+
+_DEFAULTS = FitSettings()
+
+
+class _Unfitted(Exception):
+    """This criterion cannot be fitted, though others may."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    features: FeatureTable
+    terms: tuple[str, ...]
+    reference: str
+    normalise: Normalisation
+    samples: dict[str, Sample]
+
+
+def prepare(ratings: Ratings, settings: FitSettings) -> Prepared:
+    scores = counted_scores(ratings)
+    features = choose_features(ratings, settings.features)
+    terms = term_names(features.names, quadratic=settings.quadratic)
+    reference, how = choose_normalisation(ratings, settings)
+    ready = {
+        name: with_features(normalised(sample, reference, how), terms)
+        for name, sample in samples(scores, features, terms, settings)
+    }
+    return Prepared(features, terms, reference, how, ready)
+
+
+def fit_surrogate(ratings: Ratings, settings: FitSettings = _DEFAULTS) -> Surrogate:
+    """Model how the raters' scores follow from the outputs' features."""
+    prepared = prepare(ratings, settings)
+    criteria, unfitted = {}, {}
+    for name, sample in prepared.samples.items():
+        try:
+            criteria[name] = _fit_criterion(sample, prepared, settings)
+        except _Unfitted as why:
+            unfitted[name] = str(why)
+    if not criteria:
+        name, reason = next(iter(unfitted.items()))
+        raise InputError(f"{ratings.source.title}: cannot fit {name!r}. {reason}")
+
+    notes = list(ratings.source.notes)
+    if len(ratings.choices):
+        pairwise = listing(ratings.choices["criterion"].unique())
+        notes.append(f"Pairwise criteria have no scores to fit, and are left out: {pairwise}.")
+    normalise = prepared.normalise
+    return Surrogate(
+        criteria=criteria,
+        unfitted=unfitted,
+        text_features=prepared.features.from_text,
+        reference=None if normalise == "none" else Reference(prepared.reference, normalise),
+        origin=Origin(
+            title=ratings.source.title,
+            ratings=sum(fit.n or 0 for fit in criteria.values()),
+            digest=_digest(prepared.samples),
+            simulated=ratings.source.simulated,
+            interim=ratings.source.interim,
+            settings=asdict(settings),
+            version=__version__,
+            notes=tuple(notes),
+        ),
+    )
+
+
+def _fit_criterion(sample: Sample, prepared: Prepared, settings: FitSettings) -> CriterionFit:
+    names = [INTERCEPT, *prepared.terms]
+    if not sample.chosen.any():
+        raise _Unfitted(" ".join(["It has no usable ratings.", *sample.notes]))
+    fitter = Fitter(sample, settings.ratings_needed(len(names)))
+    pool, rater_fits = fitter.evidence.pool, fitter.rater_fits
+    space = rater_fits.space if rater_fits else Space.of(pool)
+    if pool.squares[-1, 0] == 0:
+        raise _Unfitted("Every score is the same, so there is nothing to predict.")
+    if not space.rank:
+        raise _Unfitted("Every rated output has the same features. Add features that differ.")
+
+    fits = {
+        method: dict(zip(names, coefficients.tolist(), strict=True))
+        for method, coefficients in fitter.coefficients.items()
+    }
+    method = settings.method or ("fused" if rater_fits else "pooled")
+    if method != "best" and method not in fits:
+        raise _Unfitted(_why_no_raters(fitter))
+
+    features = prepared.features.names
+    rated = sample.take(sample.chosen).values[: len(features)]
+    fit = CriterionFit(
+        coefficients=fits["pooled"],
+        fits=fits,
+        n=int(pool.n[0]),
+        held_out=hold_out(fitter, settings),
+        ranges={
+            name: (float(values.min()), float(values.max()))
+            for name, values in zip(features, rated, strict=True)
+        },
+        rank=space.rank + 1,
+        condition_number=condition_number(pool, space),
+        unidentified=tuple(t for t, u in zip(prepared.terms, space.unidentified, strict=True) if u),
+        notes=sample.notes,
+    )
+    return _with_raters(fit, fitter, names).using(method)
+
+
+def _why_no_raters(fitter: Fitter) -> str:
+    if fitter.evidence.raters is None or fitter.rater_fits is None:
+        return "The ratings have no rater ids, so only the pooled fit is possible."
+    n = fitter.evidence.raters.n
+    reasons = pd.Series(skip_reasons(fitter.rater_fits, fitter.ratings_needed)[n > 0])
+    counts = "; ".join(f"{count} with {reason}" for reason, count in reasons.value_counts().items())
+    return (
+        f"No rater can be fitted alone ({counts}; the most by one rater is {n.max():.0f}). "
+        "Use fewer features, collect more ratings from each rater, or choose the method "
+        "'pooled' or 'shrunk', which need no minimum."
+    )
+
+
+def skip_reasons(fits: RaterFits, ratings_needed: int) -> np.typing.NDArray[np.object_]:
+    """Why each rater is skipped, or None."""
+    reasons = {
+        Skip.TOO_FEW: f"fewer than {ratings_needed} ratings",
+        Skip.CONSTANT: "constant scores",
+        Skip.NO_RESIDUAL: "no more ratings than coefficients",
+        Skip.RANK: "too little variation in the features",
+    }
+    return np.array([reasons.get(skip) for skip in Skip], dtype=object)[fits.skip]
+
+
+def _with_raters(fit: CriterionFit, fitter: Fitter, names: Sequence[str]) -> CriterionFit:
+    sample, moments, fits = fitter.sample, fitter.evidence.raters, fitter.rater_fits
+    if not (sample.rater and moments and fits):
+        return replace(fit, notes=(*fit.notes, "There are no rater ids, so ratings are pooled."))
+    fitted = fits.fitted
+    index = sample.rater.names[fitted].rename("rater")
+    columns = {"n": moments.n.astype(int), "r2": fits.regressions.r2, "weight": fits.weights}
+    if sample.reference_scores is not None:
+        columns["reference_score"] = sample.reference_scores
+    skipped = ~fitted & (moments.n > 0)
+    reasons = skip_reasons(fits, fitter.ratings_needed)[skipped]
+    return replace(
+        fit,
+        raters=pd.DataFrame({name: values[fitted] for name, values in columns.items()}, index),
+        rater_coefficients=pd.DataFrame(fits.regressions.coefficients.T[fitted], index, [*names]),
+        skipped=dict(zip(sample.rater.names[skipped].tolist(), reasons, strict=True))
+        | sample.dropped,
+    )
+
+
+def _digest(by_criterion: dict[str, Sample]) -> str:
+    """Identify the ratings and features that were used, whatever the order of their rows."""
+    digest = hashlib.sha256()
+    for name, sample in sorted(by_criterion.items()):
+        rows = sample.output.astype(np.uint64)
+        raters = [sample.rater.codes.astype(np.uint64)] if sample.rater else []
+        for column in (*raters, *sample.values.view(np.uint64)):
+            rows ^= column
+            rows *= np.uint64(0x9E3779B97F4A7C15)
+            rows ^= rows >> np.uint64(32)
+        digest.update(name.encode() + rows.sum().tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,96 @@
+"""From one regression per rater to one predictor: the published fusion, and its rivals.
+
+The fusion is Eqs. 6-8 of Wang, Bui, Petraki and Abbass, "Human-Guided Evolutionary Story
+Narration", IEEE Access, 2018.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from analysis.surrogates.regression import Floats, Mask, Moments, Regressions, Space, regress
+from analysis.surrogates.settings import Method
+
+#: The shrunk fit adds this many of the pool's ratings to each rater's, per coefficient.
+BORROWED_PER_COEFFICIENT = 4
+_EQUAL_R2 = 1e-9
+
+
+class Skip(IntEnum):
+    """Why a rater has no regression of their own."""
+
+    NO = 0
+    TOO_FEW = 1
+    CONSTANT = 2
+    NO_RESIDUAL = 3
+    RANK = 4
+
+
+@dataclass(frozen=True)
+class RaterFits:
+    space: Space
+    regressions: Regressions
+    skip: np.typing.NDArray[np.int64]
+    #: Eq. 7, and 0 for those skipped.
+    weights: Floats
+
+    @classmethod
+    def of(cls, raters: Moments, pool: Moments, *, enough: Mask) -> Self:
+        """Fit each rater, and weigh those who have `enough` ratings and a meaningful R²."""
+        space = Space.of(pool)
+        regressions = regress(raters, space)
+        skip = np.select(
+            [~enough, raters.squares[-1] == 0, raters.n <= space.rank + 1, ~regressions.full_rank],
+            [Skip.TOO_FEW, Skip.CONSTANT, Skip.NO_RESIDUAL, Skip.RANK],
+        )
+        weights = np.zeros(len(skip))
+        if (fitted := skip == Skip.NO).any():
+            r2 = regressions.r2[fitted]
+            spread = np.ptp(r2)
+            weights[fitted] = (r2 - r2.min()) / spread if spread > _EQUAL_R2 else 1
+        return cls(space, regressions, skip, weights)
+
+    @property
+    def fitted(self) -> Mask:
+        return np.equal(self.skip, Skip.NO)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that the fits need to know of one criterion's ratings."""
+
+    #: Each rater whose taste is modelled, or None where raters are unknown.
+    raters: Moments | None
+    #: Their ratings together.
+    pool: Moments
+    #: Those and the ratings of all other raters.
+    everyone: Moments
+
+
+def fit_methods(evidence: Evidence, fits: RaterFits | None) -> dict[Method, Floats]:
+    """The coefficients, intercept first, of each method that these ratings allow."""
+    found: dict[Method, Floats] = {}
+    if fits and fits.fitted.any():
+        coefficients = fits.regressions.coefficients
+        found["fused"] = coefficients @ fits.weights / fits.weights.sum()
+        found["equal"] = coefficients @ fits.fitted / fits.fitted.sum()
+
+    pool = evidence.pool
+    space = fits.space if fits else Space.of(pool)
+    found["pooled"] = regress(pool, space).coefficients[:, 0]
+    if evidence.raters is not None:
+        present = evidence.raters.n > 0
+        everyone = evidence.everyone
+        shrunk = regress(
+            topped_up(evidence.raters, everyone), space if everyone is pool else Space.of(everyone)
+        )
+        found["shrunk"] = shrunk.coefficients @ present / present.sum()
+    found["mean"] = np.append(pool.mean[-1], np.zeros(len(pool.mean) - 1))
+    return found
+
+
+def topped_up(raters: Moments, everyone: Moments) -> Moments:
+    """Each rater's ratings with some of the pool's added, which steadies those who gave few."""
+    return raters.plus(everyone.resized(BORROWED_PER_COEFFICIENT * len(everyone.mean)))

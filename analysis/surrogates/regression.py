@@ -1,0 +1,152 @@
+"""Least squares for many groups at once, from their sums of squares.
+
+Rows are read once. Leaving some out, or pooling groups, is then arithmetic on small matrices.
+The group is the last axis throughout, so that each step is one long vector operation.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+# A sum of squares this small beside the one it came from is rounding error.
+_NEGLIGIBLE = 1e-11
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Counts, means and centred cross-products. The variables are the terms, then the score."""
+
+    n: Floats  # group
+    mean: Floats  # variable, group
+    cross: Floats  # variable, variable, group
+
+    @classmethod
+    def of(cls, values: Floats, group: Codes, groups: int) -> Self:
+        """Summarise `values` (variable, row) by `group`."""
+        n = np.bincount(group, minlength=groups).astype(float)
+        mean = np.array([np.bincount(group, row, groups) for row in values]) / np.maximum(n, 1)
+        centred = [row - centre.take(group) for row, centre in zip(values, mean, strict=True)]
+        cross = np.empty((len(values), len(values), groups))
+        for i, j in zip(*np.triu_indices(len(values)), strict=True):
+            cross[i, j] = cross[j, i] = np.bincount(group, centred[i] * centred[j], groups)
+        return cls(n, mean, _flatten_constants(cross, floor=n * (_NEGLIGIBLE * mean) ** 2))
+
+    @classmethod
+    def pooled(cls, values: Floats) -> Self:
+        """Summarise all rows as one group."""
+        n = values.shape[1]
+        mean = values.sum(axis=1, keepdims=True) / max(n, 1)
+        centred = values - mean
+        cross = (centred @ centred.T)[..., None]
+        floor = n * (_NEGLIGIBLE * mean) ** 2
+        return cls(np.array([float(n)]), mean, _flatten_constants(cross, floor=floor))
+
+    @property
+    def squares(self) -> Floats:
+        return np.diagonal(self.cross).T
+
+    def plus(self, other: "Moments") -> "Moments":
+        """As if each group also had `other`'s rows (Chan, Golub and LeVeque's update)."""
+        n = self.n + other.n
+        gap = other.mean - self.mean
+        step = gap * np.divide(other.n, n, out=np.zeros_like(n), where=n > 0)
+        between = (gap * self.n)[:, None] * step
+        return Moments(n, self.mean + step, self.cross + other.cross + between)
+
+    def minus(self, part: "Moments") -> "Moments":
+        """As if the rows in `part` had never been there."""
+        rest = self.plus(Moments(-part.n, part.mean, -part.cross))
+        floor = np.where(rest.n > 1, _NEGLIGIBLE * self.squares, np.inf)
+        return Moments(rest.n, rest.mean, _flatten_constants(rest.cross, floor=floor))
+
+    def resized(self, n: float) -> "Moments":
+        """The same distribution, counting for `n` rows."""
+        return Moments(np.full_like(self.n, n), self.mean, self.cross * (n / self.n))
+
+
+def _flatten_constants(cross: Floats, *, floor: Floats) -> Floats:
+    """Make constant variables exactly constant: the mean of 0.1, 0.1 and 0.1 is not 0.1."""
+    varies = floor < np.diagonal(cross).T
+    if not varies.all():
+        cross *= varies[:, None] & varies
+    return cross
+
+
+@dataclass(frozen=True)
+class Space:
+    """Which slopes a set of rows can tell apart."""
+
+    #: Terms that no earlier terms determine.
+    independent: Mask
+    #: Turns any least-squares slopes into those of least norm, which predict the same.
+    projection: Floats
+
+    @classmethod
+    def of(cls, pool: Moments) -> Self:
+        terms = len(pool.mean) - 1
+        reduced, pivots = _eliminate(pool.cross, np.ones(terms, dtype=bool))
+        independent = pivots[:, 0]
+        null = (np.eye(terms) - reduced[:terms, :terms, 0])[:, ~independent]
+        basis = np.linalg.qr(null).Q if null.size else null
+        return cls(independent, np.eye(terms) - basis @ basis.T)
+
+    @property
+    def rank(self) -> int:
+        return int(self.independent.sum())
+
+    @property
+    def unidentified(self) -> Mask:
+        """Terms that are constant, or that move in step with others."""
+        return np.diagonal(self.projection) < 1 - _NEGLIGIBLE
+
+
+@dataclass(frozen=True)
+class Regressions:
+    coefficients: Floats  # intercept then slopes, group
+    r2: Floats  # 0 where the scores are constant
+    full_rank: Mask
+
+
+def regress(moments: Moments, space: Space) -> Regressions:
+    """One ordinary least-squares fit per group, of least norm where `space` is deficient."""
+    reduced, pivots = _eliminate(moments.cross, space.independent)
+    slopes = space.projection @ (reduced[:-1, -1] * pivots)
+    intercept = moments.mean[-1] - (slopes * moments.mean[:-1]).sum(axis=0)
+    total = moments.cross[-1, -1]
+    unexplained = np.divide(reduced[-1, -1], total, out=np.ones_like(total), where=total > 0)
+    return Regressions(
+        coefficients=np.vstack([intercept, slopes]),
+        r2=np.clip(1 - unexplained, 0, 1),
+        full_rank=pivots.sum(axis=0) == space.rank,
+    )
+
+
+def _eliminate(cross: Floats, terms: Mask) -> tuple[Floats, Mask]:
+    """Gauss-Jordan elimination on `terms`, passing over those that earlier ones determine.
+
+    The last column ends as the slopes, above the residual sum of squares.
+    """
+    reduced = cross.copy()
+    pivots = np.zeros((len(terms), cross.shape[-1]), dtype=bool)
+    for k in np.flatnonzero(terms):
+        pivots[k] = reduced[k, k] > _NEGLIGIBLE * cross[k, k]
+        row = reduced[k, k:] / np.where(pivots[k], reduced[k, k], np.inf)
+        reduced[:, k:] -= reduced[:, k, None] * row
+        reduced[k, k:] = row
+    return reduced, pivots
+
+
+def condition_number(pool: Moments, space: Space) -> float:
+    """Of the centred, standardised terms that are independent. Past about 30, slopes are shaky."""
+    if not space.rank:
+        return 1.0
+    kept = np.flatnonzero(space.independent)
+    cross = pool.cross[..., 0][np.ix_(kept, kept)]
+    scale = np.sqrt(np.diagonal(cross))
+    return float(np.sqrt(np.linalg.cond(cross / np.outer(scale, scale))))

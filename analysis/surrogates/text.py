@@ -1,0 +1,73 @@
+"""Built-in features of a text, defined for every script and for texts of any length."""
+
+import unicodedata
+from functools import cache
+
+import pandas as pd
+
+TEXT_FEATURES = {
+    "length": "number of words",
+    "vocabulary_ratio": "distinct words over all words",
+    "repetition": "share of word trigrams that repeat an earlier one",
+    "prompt_overlap": "share of the prompt's distinct words that the text uses",
+}
+
+# These scripts put no space between words, so each character stands for one.
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+
+
+class _WordBreaks(dict[int, str]):
+    """A `str.translate` table that leaves spaces between words, and nothing else between them."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        unspaced = unicodedata.name(character, "").startswith(_UNSPACED)
+        if character in "'’" or (category == "Cf" and character != "\u200b"):
+            replacement = ""
+        elif category[0] not in "LMN":
+            replacement = " "
+        elif unspaced:
+            replacement = "" if category[0] == "M" else f" {character} "
+        else:
+            replacement = character
+        self[code] = replacement
+        return replacement
+
+
+_WORD_BREAKS = _WordBreaks()
+
+
+def words(text: str) -> list[str]:
+    """The words of a text, without case or punctuation."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_WORD_BREAKS).split()
+
+
+def text_features(frame: pd.DataFrame) -> pd.DataFrame:
+    """Measure each row's `text`. `prompt_overlap` is given where `prompt` holds the prompt's text.
+
+    A text too short to repeat anything has a vocabulary ratio of 1 and a repetition of 0.
+    """
+    prompt_words = cache(lambda prompt: frozenset(words(prompt)))
+    has_prompts = "prompt" in frame
+    prompts = frame["prompt"].tolist() if has_prompts else [""] * len(frame)
+    rows = [
+        _measure(text, prompt_words(prompt) if isinstance(prompt, str) else None)
+        for text, prompt in zip(frame["text"].tolist(), prompts, strict=True)
+    ]
+    measured = pd.DataFrame(rows, index=frame.index, columns=[*TEXT_FEATURES], dtype=float)
+    return measured if has_prompts else measured.drop(columns="prompt_overlap")
+
+
+def _measure(text: object, prompt: frozenset[str] | None) -> tuple[float | None, ...]:
+    if not isinstance(text, str):
+        return (None,) * len(TEXT_FEATURES)
+    tokens = words(text)
+    distinct = set(tokens)
+    trigrams = set(zip(tokens, tokens[1:], tokens[2:], strict=False))
+    return (
+        len(tokens),
+        len(distinct) / len(tokens) if tokens else 1.0,
+        1 - len(trigrams) / (len(tokens) - 2) if trigrams else 0.0,
+        None if prompt is None else len(prompt & distinct) / max(len(prompt), 1),
+    )
