@@ -11,18 +11,28 @@ from evalsuite.core.errors import InputError
 from evalsuite.packages import claim_packages
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Report", "Surrogate", "analyze", "fit_surrogate"]
+__all__ = [
+    "InputError",
+    "Report",
+    "Surrogate",
+    "analyze",
+    "fit_raters",
+    "fit_surrogate",
+    "load_surrogate",
+]
 
 _HOMES = {
     "Report": "evalsuite.public.reports",
     "analyze": "evalsuite.public.reports",
     "Surrogate": "evalsuite.public.surrogates",
+    "fit_raters": "evalsuite.public.surrogates",
     "fit_surrogate": "evalsuite.public.surrogates",
+    "load_surrogate": "evalsuite.public.surrogates",
 }
 
 if TYPE_CHECKING:
     from evalsuite.public.reports import Report, analyze
-    from evalsuite.public.surrogates import Surrogate, fit_surrogate
+    from evalsuite.public.surrogates import Surrogate, fit_raters, fit_surrogate, load_surrogate
 
 
 def __getattr__(name: str) -> Any:

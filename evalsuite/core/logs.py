@@ -1,0 +1,27 @@
+"""Logs as one JSON object a line, with the secret parts of addresses removed."""
+
+import json
+import logging
+import re
+from datetime import UTC, datetime
+
+# A study's link (/s/) and a rater's link (/r/) are all that it takes to answer as a rater.
+_SECRET_PATH = re.compile(r"(/[rs]/)[\w.:-]{12,}")
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^@\s]+@")
+
+
+def redact(text: str) -> str:
+    return _URL_PASSWORD.sub(r"\1…@", _SECRET_PATH.sub(r"\1…", text))
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": redact(record.getMessage()),
+        }
+        if record.exc_info:
+            entry["traceback"] = redact(self.formatException(record.exc_info))
+        return json.dumps(entry, ensure_ascii=False)
