@@ -1,0 +1,91 @@
+"""A stored study's judgments, in the shape that reports and surrogates take."""
+
+from typing import Any
+
+import pandas as pd
+
+from analysis.ratings import Ratings, Source
+from surveys.export import pages_frame, parse_json, read_frame, split_answers
+from surveys.models import Study
+from surveys.status import is_collecting
+
+_PER_PAGE = ["prompt", "rater", "item", "excluded", "sequence", "seconds"]
+
+
+def study_ratings(study: Study) -> Ratings:
+    # Asked first: a study that fills while it is being read must not pass for complete.
+    interim = is_collecting(study)
+    pages = pages_frame(study)
+    scores, choices = split_answers(study, pages)
+    details = pages[_PER_PAGE].astype({"item": str, "sequence": float, "seconds": float})
+    details = details.astype({"prompt": "category", "rater": "category", "item": "category"})
+    choices["confidence"] = choices["confidence"].astype(float)
+    if not study.slots.exists():
+        # An imported page is not what its rater saw, so its order says nothing.
+        scores = scores.drop(columns="position")
+    if not study.provenance.get("has_raters", True):
+        details = details.drop(columns="rater")
+
+    def with_details(answers: pd.DataFrame) -> pd.DataFrame:
+        rows = answers.astype({"page": int}).join(details, on="page").drop(columns="page")
+        return rows.dropna(axis="columns", how="all") if len(rows) else rows
+
+    spec = study.spec
+    left_out = int(pages["excluded"].sum())
+    return Ratings(
+        scores=with_details(scores.astype({"score": float})),
+        choices=with_details(choices),
+        outputs=_outputs(study),
+        prompts=_widened(
+            read_frame(study.prompts.all(), prompt="key", text="text", more="attributes")
+        ),
+        raters=_widened(read_frame(study.raters.all(), rater="name", more="background")),
+        source=Source(
+            title=study.name,
+            notes=(f"Of {len(pages):,} pages rated, {left_out:,} are left out.",),
+            simulated=study.simulated,
+            interim=interim,
+            reference=spec.reference,
+            scales={c.name: c.bounds for c in spec.criteria if spec.kind == "likert"},
+            design=_design(study, pages),
+        ),
+    )
+
+
+def _outputs(study: Study) -> pd.DataFrame:
+    outputs = read_frame(
+        study.outputs.order_by("pk"),
+        prompt="prompt__key",
+        system="system",
+        text="text",
+        more="features",
+    )
+    if study.spec.has_media or not (outputs["text"] != "").any():
+        return _widened(outputs.drop(columns="text"))
+    # Raters judged what they saw, so text features must not count what was cut off.
+    return _widened(outputs.assign(text=outputs["text"].map(study.spec.shown_text)))
+
+
+def _widened(frame: pd.DataFrame) -> pd.DataFrame:
+    """Spread the JSON objects in the column `more` over columns of their own."""
+    more = pd.DataFrame(parse_json(frame["more"]), index=frame.index)
+    return frame.drop(columns="more").join(more, rsuffix="_2")
+
+
+def _design(study: Study, pages: pd.DataFrame) -> dict[str, Any]:
+    used = pages[~pages["excluded"]]
+    seconds = used["seconds"].dropna()
+    return {
+        "spec": study.spec.model_dump(mode="json", exclude={"wording"}),
+        "mode": study.mode,
+        "imported": not study.slots.exists(),
+        "checks": study.checks.count(),
+        "pages": len(pages),
+        "pages_used": len(used),
+        "pages_excluded": pages.loc[pages["excluded"], "exclusion"].value_counts().to_dict(),
+        "raters": pages["rater"].nunique(),
+        "raters_used": used["rater"].nunique(),
+        "sources": sorted(study.raters.values_list("source", flat=True).distinct()),
+        "median_seconds": float(seconds.median()) if len(seconds) else None,
+        "last_judgment": int(pages["judgment"].max()) if len(pages) else None,
+    }

@@ -1,0 +1,197 @@
+"""A rater's way through a study, from consent to the ending. Web pages and simulations share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.db import connection
+from django.utils import timezone
+
+from surveys import leasing, sql
+from surveys.answers import Form, Incomplete, read_answers, read_questions, read_text
+from surveys.locking import study_lock
+from surveys.models import Rater, Study
+from surveys.spec import StudySpec
+from surveys.sql import Seat
+
+Stage = Rater.Stage
+ENDINGS = (Stage.FINISHED, Stage.NO_WORK, Stage.DECLINED, Stage.UNQUALIFIED)
+COMPREHENSION_ATTEMPTS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """Names one rater of one study. A rater's link is a signed ticket."""
+
+    study_key: str
+    rater_key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What the rating path needs to know of a study."""
+
+    study_id: int
+    mode: str
+    spec: StudySpec
+    pages: int
+    has_checks: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    plan: Plan
+    seat: Seat
+    #: The fields to mend, if the form was refused.
+    missing: Sequence[str] = ()
+
+
+@lru_cache(maxsize=256)
+def _study_id(study_key: str) -> int:
+    return Study.objects.values_list("pk", flat=True).get(key=study_key)
+
+
+@lru_cache(maxsize=256)
+def load_plan(study_key: str, revision: int) -> Plan:
+    study = Study.objects.get(key=study_key)
+    items, wanted = study.items.count(), study.spec.pages_per_rater
+    pages = items if wanted == "all" else min(items, wanted)
+    return Plan(study.pk, study.mode, study.spec, pages, study.checks.exists())
+
+
+def first_stage(spec: StudySpec) -> Rater.Stage:
+    return Stage.CONSENT if spec.consent else Stage.INSTRUCTIONS
+
+
+def look(ticket: Ticket) -> Visit | None:
+    """Where the rater stands, or None if they have not begun. Changes nothing."""
+    seat = sql.read_seat(_study_id(ticket.study_key), ticket.rater_key)
+    return Visit(load_plan(ticket.study_key, seat.revision), seat) if seat else None
+
+
+def respond(ticket: Ticket, form: Form) -> Visit | None:
+    """Act on a rater's form, once however often it is sent, and move them to their next page."""
+    try:
+        # SQLite has one writer, so there every holder of the lock is alone.
+        return _respond(ticket, form, alone=connection.vendor == "sqlite")
+    except leasing.NeedsStudyLock:
+        return _respond(ticket, form, alone=True)
+
+
+def can_go_on(visit: Visit) -> bool:
+    """Whether a rater who ran out of pages has been left some since. Platforms pay per visit."""
+    seat = visit.seat
+    return (
+        seat.stage in (Stage.FINISHED, Stage.NO_WORK)
+        and not seat.barred
+        and seat.study_state == Study.State.OPEN
+        and seat.pages_done < visit.plan.pages
+        and Rater.objects.filter(pk=seat.rater_id, source__in=["link", "invitation"]).exists()
+        and leasing.has_work(seat, visit.plan.spec)
+    )
+
+
+def _respond(ticket: Ticket, form: Form, *, alone: bool) -> Visit | None:
+    study_id = _study_id(ticket.study_key)
+    with study_lock(study_id, shared=not alone):
+        seat = sql.read_seat(study_id, ticket.rater_key, lock=True)
+        if seat is None:
+            return None
+        visit = Visit(load_plan(ticket.study_key, seat.revision), seat)
+        if form.get("step") != str(seat.step):
+            return visit
+        try:
+            _advance(visit, form, alone=alone)
+        except Incomplete as refusal:
+            return Visit(visit.plan, seat, refusal.fields)
+        seat.step += 1
+        sql.save_seat(seat)
+    return visit
+
+
+def _advance(visit: Visit, form: Form, *, alone: bool) -> None:
+    seat, spec = visit.seat, visit.plan.spec
+    if seat.stage == Stage.RATING:
+        # With no answers, the rater is passing over a page that went to someone else.
+        if seat.item_id and not ("skip" in form and page_is_gone(seat)):
+            check = sql.read_check(seat.item_id)
+            answers = read_answers(spec, form, outputs=len(seat.shown), has_check=bool(check))
+            leasing.record_judgment(seat, spec, answers=answers, check=check, alone=alone)
+    elif seat.stage in ENDINGS:
+        if can_go_on(visit):
+            seat.stage = Stage.RATING
+    elif not seat.barred:
+        _move(seat, _answer_other_page(seat, spec, form))
+    if seat.stage == Stage.RATING:
+        _deal(visit, alone=alone)
+
+
+def page_is_gone(seat: Seat) -> bool:
+    """Whether the page in hand could no longer count, its lease having passed on."""
+    return seat.holder_id != seat.rater_id and seat.slot_state != "open"
+
+
+def _deal(visit: Visit, *, alone: bool) -> None:
+    seat, spec = visit.seat, visit.plan.spec
+    seat.slot_id = seat.item_id = None
+    wants_more = seat.pages_done < visit.plan.pages
+    if seat.barred or (wants_more and seat.study_state == Study.State.PAUSED):
+        return
+    is_open = seat.study_state == Study.State.OPEN
+    if wants_more and is_open and leasing.lease_next(seat, spec, alone=alone):
+        return
+    if seat.pages_done == 0:
+        _move(seat, Stage.NO_WORK)
+    else:
+        _move(seat, Stage.COMMENT if spec.final_comment else Stage.FINISHED)
+
+
+def _move(seat: Seat, stage: str) -> None:
+    seat.stage = stage
+    if stage in ENDINGS:
+        Rater.objects.filter(pk=seat.rater_id).update(finished_at=timezone.now())
+
+
+def _answer_other_page(seat: Seat, spec: StudySpec, form: Form) -> str:
+    """Store the answer to a page before or after the rating, and name the next stage."""
+    rater = Rater.objects.filter(pk=seat.rater_id)
+    match seat.stage:
+        case Stage.CONSENT:
+            if "decline" in form:
+                return Stage.DECLINED
+            rater.update(consent_text=spec.consent, consented_at=timezone.now())
+        case Stage.PRACTICE:
+            outputs = len(spec.practice[seat.turn].outputs)
+            read_answers(spec, form, outputs=outputs, has_check=False)
+            return Stage.FEEDBACK
+        case Stage.FEEDBACK if seat.turn + 1 < len(spec.practice):
+            seat.turn += 1
+            return Stage.PRACTICE
+        case Stage.COMPREHENSION:
+            replies = read_questions(spec.comprehension, form)
+            if any(replies[k] != asked.answer for k, asked in enumerate(spec.comprehension)):
+                seat.turn += 1
+                return seat.stage if seat.turn < COMPREHENSION_ATTEMPTS else Stage.UNQUALIFIED
+        case Stage.QUESTIONNAIRE:
+            replies = read_questions(spec.questionnaire, form)
+            rater.update(background={spec.questionnaire[k].key: v for k, v in replies.items()})
+        case Stage.COMMENT:
+            if comment := read_text(form, "comment"):
+                rater.update(comment=comment)
+            return Stage.FINISHED
+    seat.turn = 0
+    return _next_stage(spec, after=seat.stage)
+
+
+def _next_stage(spec: StudySpec, *, after: str) -> str:
+    wanted: dict[str, object] = {
+        Stage.CONSENT: spec.consent,
+        Stage.INSTRUCTIONS: True,
+        Stage.PRACTICE: spec.practice,
+        Stage.FEEDBACK: False,
+        Stage.COMPREHENSION: spec.comprehension,
+        Stage.QUESTIONNAIRE: spec.questionnaire,
+        Stage.RATING: True,
+    }
+    stages = list(wanted)
+    return next(stage for stage in stages[stages.index(after) + 1 :] if wanted[stage])

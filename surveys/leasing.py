@@ -1,0 +1,158 @@
+"""Give slots to raters for a limited time, and store what they answer."""
+
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from surveys import checks, quota, sql
+from surveys.answers import Answers
+from surveys.exclusions import exclude_rater
+from surveys.locking import study_lock
+from surveys.models import Exclusion, Judgment, Rater, Slot, Study
+from surveys.spec import StudySpec
+from surveys.sql import Seat, Statement
+
+
+class NeedsStudyLock(Exception):
+    """This step moves other raters' slots: roll back, and repeat it holding the lock alone."""
+
+
+def record_judgment(
+    seat: Seat, spec: StudySpec, *, answers: Answers, check: Statement | None, alone: bool
+) -> None:
+    """Store the answers to the page in hand. They are kept even if they cannot be counted."""
+    failed = check is not None and answers.check != check.answer
+    reasons = [Exclusion.Reason.FAILED_CHECK] if failed else []
+    if seat.study_state == Study.State.CLOSED:
+        reasons.append(Exclusion.Reason.AFTER_CLOSE)
+    counted = not reasons and not seat.barred and sql.fill_slot(seat)
+    if not counted and not alone:
+        raise NeedsStudyLock
+    judgment_id = sql.insert_judgment(
+        seat,
+        answers=answers.by_criterion,
+        check_id=check.id if check else None,
+        check_answer=answers.check,
+        comment=answers.comment,
+        counted=counted,
+        now=timezone.now(),
+    )
+    if not counted:
+        _set_aside(seat, spec, judgment_id=judgment_id, reasons=reasons)
+    if check and failed:
+        checks.review_failure(rater_id=seat.rater_id, check_id=check.id, rule=spec.checks)
+        seat.barred = Rater.objects.values_list("barred", flat=True).get(pk=seat.rater_id)
+    seat.pages_done += 1
+    seat.slot_id = seat.item_id = None
+
+
+def _set_aside(
+    seat: Seat, spec: StudySpec, *, judgment_id: int, reasons: list[Exclusion.Reason]
+) -> None:
+    for reason in reasons:
+        Exclusion.objects.create(rater_id=seat.rater_id, judgment_id=judgment_id, reason=reason)
+    if seat.slot_id and seat.item_id:
+        if seat.holder_id == seat.rater_id:
+            quota.requeue(seat.slot_id, seed=spec.seed or 0)
+            quota.release(Slot.objects.filter(pk=seat.slot_id))
+        else:
+            quota.settle([seat.item_id])
+
+
+def lease_next(seat: Seat, spec: StudySpec, *, alone: bool) -> bool:
+    """Put the rater's next page in their hand. False means that there is none for them."""
+    own_place = seat.place if spec.has_places else 0
+    if own_place is not None and _claim(seat, spec, place=own_place):
+        return True
+    if not alone:
+        # Under the shared lock, a slot that looks taken may only be locked for a moment.
+        raise NeedsStudyLock
+    if not spec.has_places:
+        quota.release(_expired_leases().filter(study_id=seat.study_id))
+        return _claim(seat, spec, place=0)
+    if seat.place is not None:
+        return False
+    if seat.pages_done == 0 and _take_place(seat, spec):
+        return _claim(seat, spec, place=seat.place or 0)
+    # A failed page is made up by an extra rater, once its place's holder has finished.
+    make_up = _finished_places(seat.study_id)
+    quota.release(_expired_leases().filter(study_id=seat.study_id, place__in=make_up))
+    return any(_claim(seat, spec, place=place) for place in make_up)
+
+
+def has_work(seat: Seat, spec: StudySpec) -> bool:
+    """Whether a slot is open to this rater now. Takes nothing."""
+    slots = Slot.objects.filter(study_id=seat.study_id, state=Slot.State.OPEN).exclude(
+        item_id__in=Judgment.objects.filter(rater_id=seat.rater_id).values("item_id")
+    )
+    if seat.place is not None:
+        slots = slots.filter(place=seat.place)
+    elif spec.has_places:
+        busy = _holders(seat.study_id).exclude(stage__in=_PAST_RATING)
+        slots = slots.exclude(place__in=busy.values("place"))
+    return slots.exists()
+
+
+def expire_all_leases() -> None:
+    """Reopen overdue slots in the shared pools. A place is kept until a newcomer needs it."""
+    for study_id in Study.objects.filter(state=Study.State.OPEN).values_list("pk", flat=True):
+        overdue = _expired_leases().filter(study_id=study_id, place=0)
+        if overdue.exists():
+            with study_lock(study_id):
+                quota.release(overdue)
+
+
+_PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
+
+
+def _expired_leases() -> QuerySet[Slot]:
+    return Slot.objects.filter(state=Slot.State.LEASED, expires_at__lte=timezone.now())
+
+
+def _claim(seat: Seat, spec: StudySpec, *, place: int) -> bool:
+    now = timezone.now()
+    if not sql.claim_slot(
+        seat, place=place, expires_at=now + timedelta(minutes=spec.lease_minutes)
+    ):
+        return False
+    seat.leased_at = now
+    return True
+
+
+def _holders(study_id: int) -> QuerySet[Rater]:
+    return Rater.objects.filter(study_id=study_id, barred="", place__isnull=False)
+
+
+def _finished_places(study_id: int) -> list[int]:
+    finished = _holders(study_id).filter(stage__in=_PAST_RATING).order_by("place")
+    return [place for place in finished.values_list("place", flat=True) if place]
+
+
+def _take_place(seat: Seat, spec: StudySpec) -> bool:
+    seat.place = _free_place(seat.study_id)
+    if seat.place is None and (dropout := _longest_absent(seat.study_id, spec)):
+        exclude_rater(dropout, reason=Exclusion.Reason.DROPPED)
+        seat.place = _free_place(seat.study_id)
+    Rater.objects.filter(pk=seat.rater_id).update(place=seat.place)
+    return seat.place is not None
+
+
+def _free_place(study_id: int) -> int | None:
+    unheld = Slot.objects.filter(study_id=study_id, state=Slot.State.OPEN).exclude(
+        place__in=_holders(study_id).values("place")
+    )
+    return unheld.order_by("place").values_list("place", flat=True).first()
+
+
+def _longest_absent(study_id: int, spec: StudySpec) -> Rater | None:
+    """A holder who is overdue. Invited raters keep their place until the researcher acts."""
+    now = timezone.now()
+    opened_at = Study.objects.values_list("opened_at", flat=True).get(pk=study_id) or now
+    working = _holders(study_id).filter(stage=Rater.Stage.RATING).exclude(source="invitation")
+    for rater in working.order_by("leased_at"):
+        # The more work a place holds, the longer a break it is worth waiting out.
+        patience = timedelta(minutes=spec.lease_minutes * (1 + rater.pages_done // 10))
+        if max(rater.leased_at or opened_at, opened_at) + patience <= now:
+            return rater
+    return None
