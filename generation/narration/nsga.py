@@ -14,8 +14,10 @@ from numpy.typing import ArrayLike
 
 from generation.narration.arrays import Floats, Genes, Ints
 
-MAX_POINTS = 20_000
-Ranker = Callable[[Floats, Genes, Floats], None]
+MAX_POINTS, MAX_OBJECTIVES = 20_000, 100
+#: Sort keys hold a front, a crowding distance in fixed point, and a place, from the top bit down.
+PLACE_BITS, FRACTION_BITS, FRONT_SHIFT = 15, 24, 48
+Ranker = Callable[[Floats, Ints, Genes, Floats, Ints], None]
 
 
 def survivors(objectives: ArrayLike, size: int) -> Ints:
@@ -41,45 +43,50 @@ class Ranking:
 
     def __init__(self, objectives: ArrayLike, ranker: Ranker | None = None) -> None:
         columns = np.ascontiguousarray(np.asarray(objectives, dtype=np.float64).T)
-        if columns.ndim != 2 or columns.shape[1] > MAX_POINTS or not np.isfinite(columns).all():
-            raise ValueError(f"Objectives must be a table of up to {MAX_POINTS} finite rows.")
         count, size = columns.shape
-        tables = np.zeros((2 * count + 5, size), dtype=np.uint16)
-        (ranker or rank)(columns, tables, np.zeros((3, size)))
-        self.order: Ints = tables[0].astype(np.int64)
-        self.fronts: Genes = tables[1]
+        if not 0 < count <= MAX_OBJECTIVES or size > MAX_POINTS or not np.isfinite(columns).all():
+            raise ValueError(f"Give up to {MAX_POINTS} rows of {MAX_OBJECTIVES} finite objectives.")
+        tables = np.zeros((2 * count + 5, size + 1), dtype=np.uint16)
+        keys = np.empty(size, dtype=np.int64)
+        (ranker or rank)(columns, columns.argsort(axis=1), tables, np.zeros((3, size)), keys)
+        keys.sort()
+        self.order: Ints = tables[0].take(keys & (1 << PLACE_BITS) - 1).astype(np.int64)
+        self.fronts: Genes = tables[1, :size]
 
 
-def rank(columns: Floats, tables: Genes, sums: Floats) -> None:
-    """Write the order of merit to `tables[0]` and the fronts to `tables[1]`; the rest is scratch.
+def rank(columns: Floats, ascending: Ints, tables: Genes, sums: Floats, keys: Ints) -> None:
+    """Write the lexicographic order to `tables[0]`, a key for each, and the fronts to `tables[1]`.
 
-    `columns` has a row per objective, and the other two arrays start as zeros.
+    `columns` has a row per objective. NumPy does the two real sorts, before and after, in ways
+    that leave nothing to how it breaks ties. `tables` and `sums` start as zeros.
     """
     count, size = columns.shape
-    order, fronts, copies, spare = tables[0], tables[1], tables[2], tables[3]
+    order, fronts, copies, spare = tables[0, :size], tables[1], tables[2], tables[3]
     by_objective, levels = tables[5 : 5 + count], tables[5 + count :]
     for point in range(size):
         order[point] = point
     # Stable sorts from the last objective to the first leave `order` lexicographic.
     for objective in range(count - 1, -1, -1):
-        _sort_descending(order, columns[objective], spare)
-        copy_into(by_objective[objective], order)
+        _find_levels(columns[objective], ascending[objective], levels[objective])
+        _sort_by_level(order, levels[objective], by_objective[objective], spare)
+        copy_into(order, by_objective[objective, :size])
 
-    distinct = _count_copies(columns, order, copies)
-    _find_levels(columns, by_objective, copies, levels, spare)
+    distinct = _keep_distinct(levels, order, copies, spare)
     _find_fronts(levels, distinct, tables[4], spare)
     place = -1
     for point in order:
         place += int(copies[point] == 0)
-        fronts[point] = tables[4, place]
+        fronts[point] = tables[4, place] - 1
 
-    merit = sums[0]
     for objective in range(count):
-        _add_crowding(columns[objective], by_objective[objective], fronts, copies, sums, spare)
-    for point in range(size):
-        crowding = min(merit[point], count + 1.0) if copies[point] == 0 else copies[point] / -size
-        merit[point] = crowding - fronts[point] * (count + 3.0)
-    _sort_descending(order, merit, spare)
+        _add_crowding(
+            columns[objective], by_objective[objective, :size], fronts, copies, sums, spare[:size]
+        )
+    for place in range(size):
+        point = order[place]
+        crowding = min(sums[0, point], count + 1.0) * int(copies[point] == 0)
+        lack = int((count + 1 - crowding) * (1 << FRACTION_BITS)) + int(copies[point])
+        keys[place] = (int(fronts[point]) << FRONT_SHIFT) + (lack << PLACE_BITS) + place
 
 
 def copy_into(target: Genes, source: Genes) -> None:
@@ -87,70 +94,64 @@ def copy_into(target: Genes, source: Genes) -> None:
         target[index] = source[index]
 
 
-def _sort_descending(order: Genes, keys: Floats, spare: Genes) -> None:
-    """A stable merge sort, without branches on the keys and without allocating."""
-    size, width = len(order), 1
-    while width < size:
-        for start in range(0, size, 2 * width):
-            middle, end = min(start + width, size), min(start + 2 * width, size)
-            left, right, out = start, middle, start
-            while left < middle and right < end:
-                first, second = order[left], order[right]
-                overtakes = int(keys[second] > keys[first])
-                spare[out] = second if overtakes else first
-                right += overtakes
-                left += 1 - overtakes
-                out += 1
-            rest = left if left < middle else right
-            for offset in range(end - out):
-                spare[out + offset] = order[rest + offset]
-        copy_into(order, spare)
-        width *= 2
+def _find_levels(values: Floats, ascending: Ints, levels: Genes) -> None:
+    """Replace values by small integers, 0 the best, which sort and compare faster."""
+    level, last = -1, np.inf
+    for point in ascending[::-1]:
+        level += int(values[point] < last)
+        last = values[point]
+        levels[point] = level
 
 
-def _count_copies(columns: Floats, order: Genes, copies: Genes) -> int:
-    """Number the copies of each point from 0, and return how many points are distinct."""
-    distinct = min(len(order), 1)
+def _sort_by_level(order: Genes, levels: Genes, result: Genes, starts: Genes) -> None:
+    """A stable counting sort."""
+    for level in range(len(starts)):
+        starts[level] = 0
+    for point in order:
+        starts[levels[point] + 1] += 1
+    for level in range(1, len(starts)):
+        starts[level] += starts[level - 1]
+    for point in order:
+        result[starts[levels[point]]] = point
+        starts[levels[point]] += 1
+
+
+def _keep_distinct(levels: Genes, order: Genes, copies: Genes, spare: Genes) -> int:
+    """Number each point's copies from 0, and pack the first copies' levels in `order`."""
     for place in range(1, len(order)):
         point, before = order[place], order[place - 1]
-        differences = 0
-        for objective in range(len(columns)):
-            differences += int(columns[objective, point] != columns[objective, before])
-        copies[point] = 0 if differences else copies[before] + 1
-        distinct += int(differences > 0)
+        same = 1
+        for objective in range(len(levels)):
+            same &= int(levels[objective, point] == levels[objective, before])
+        copies[point] = same * (copies[before] + 1)
+    distinct = 0
+    for objective in range(len(levels)):
+        distinct = 0
+        for point in order:
+            spare[distinct] = levels[objective, point]
+            distinct += int(copies[point] == 0)
+        copy_into(levels[objective], spare[:distinct])
     return distinct
 
 
-def _find_levels(
-    columns: Floats, by_objective: Genes, copies: Genes, levels: Genes, spare: Genes
-) -> None:
-    """Replace the distinct points' values by small integers, 0 the best, which compare faster."""
-    for objective in range(1, len(columns)):
-        level, last = 0, np.inf
-        for point in by_objective[objective]:
-            level += int(columns[objective, point] < last)
-            last = columns[objective, point]
-            spare[point] = level
-        place = 0
-        for point in by_objective[0]:
-            levels[objective, place] = spare[point]
-            place += int(copies[point] == 0)
-
-
 def _find_fronts(levels: Genes, distinct: int, fronts: Genes, spare: Genes) -> None:
-    """In lexicographic order only earlier points can dominate, and the worst one sets the front."""
+    """Number fronts from 1. Only earlier points can dominate, and the worst sets the front."""
+    last, none = len(levels) - 1, np.uint16(0)
+    # Up to three objectives take a single pass, which the compiler turns into vector code.
+    second, third = levels[min(1, last)], levels[min(2, last)]
     for place in range(distinct):
-        for other in range(place):
-            spare[other] = fronts[other] + 1
-        for objective in range(1, len(levels)):
+        rivals = fronts
+        for objective in range(3, len(levels)):
             row = levels[objective]
-            own = row[place]
             for other in range(place):
-                spare[other] *= row[other] <= own
-        front = np.uint16(0)
+                spare[other] = rivals[other] * (row[other] <= row[place])
+            rivals = spare
+        worst, own_second, own_third = none, second[place], third[place]
         for other in range(place):
-            front = max(front, spare[other])
-        fronts[place] = front
+            front = rivals[other]
+            dominates = (second[other] <= own_second) & (third[other] <= own_third)
+            worst = max(worst, front if dominates else none)
+        fronts[place] = worst + 1
 
 
 def _add_crowding(

@@ -1,0 +1,116 @@
+"""Tell a narration in English: its order, its cast, and time and place where they change."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+from generation.narration.network import Network, same_phrase
+from generation.narration.space import Narration
+from generation.narration.story import Story
+from generation.narration.template import split_template
+from generation.narration.voice import Voice, capital, name_of
+
+#: A paragraph ends at a new time, or at a jump or a new place once it has this many events.
+PARAGRAPH_EVENTS = 4
+#: What warns of a step back in story time, and of each further one in a row.
+STEPS_BACK = ("earlier", "before that", "still earlier", "before that")
+
+Jump = Literal["back", "forward"] | None
+
+_WORD = re.compile(r"[^\W\d_]+")
+_SENTENCE_END = re.compile(r"""[.!?…]["”’')]*$""")
+
+
+class Teller:
+    """Tells any number of one story's narrations."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.story = network, network.story
+        texts = {*network.times, *network.spaces, *(event.text for event in self.story.events)}
+        self._templates = {text: split_template(text) for text in texts}
+        self._proper = _proper_words(self.story)
+
+    def tell(self, narration: Narration) -> str:
+        people = self.story.participants
+        voice = Voice(
+            {
+                slot.id: (slot, people[actor])
+                for slot, actor in zip(people, narration.cast, strict=True)
+            }
+        )
+        paragraphs: list[list[str]] = []
+        last_time = last_space = ""
+        steps_back = 0
+        for event, jump in self._events(narration):
+            time, space = self.network.times[event], self.network.spaces[event]
+            new_time = same_phrase(time) != same_phrase(last_time)
+            new_space = same_phrase(space) != same_phrase(last_space)
+            last_time, last_space = time, space
+            if (
+                not paragraphs
+                or new_time
+                or ((jump or new_space) and len(paragraphs[-1]) >= PARAGRAPH_EVENTS)
+            ):
+                paragraphs.append([])
+                voice.forget()
+            cue, steps_back = _cue(jump, steps_back, states_time=bool(time and new_time))
+            phrases = [cue, time * new_time, space * new_space, self.story.events[event].text]
+            paragraphs[-1].append(self._sentence(voice, [text for text in phrases if text]))
+        return "\n\n".join(" ".join(paragraph) for paragraph in paragraphs)
+
+    def _events(self, narration: Narration) -> Iterator[tuple[int, Jump]]:
+        """Each event to tell, with the jump that the network proves it to make in story time."""
+        if narration.is_original:
+            yield from ((event, None) for event in range(len(self.story.events)))
+            return
+        chains, told = self.network.chains, 0
+        for before, chain in pairwise((narration.order[0], *narration.order)):
+            jump: Jump = None
+            if chains[before].ancestors >> chain & 1:
+                jump = "back"
+            elif chains[chain].ancestors >> before & 1 and chains[chain].ancestors & ~told:
+                jump = "forward"
+            told |= 1 << chain
+            first, *rest = chains[chain].events
+            yield first, jump
+            yield from ((event, None) for event in rest)
+
+    def _sentence(self, voice: Voice, sources: list[str]) -> str:
+        voice.next_event()
+        phrases: list[str] = []
+        for source in sources:
+            lead, *rest = self._templates.get(source) or [source]
+            phrases.append(voice.say([self._lower(str(lead)) if phrases else lead, *rest]))
+        sentence = ", ".join([*(phrase.rstrip(",.") for phrase in phrases[:-1]), phrases[-1]])
+        return capital(sentence if _SENTENCE_END.search(sentence) else f"{sentence}.")
+
+    def _lower(self, text: str) -> str:
+        """Take the capital from a word that only had it for coming first."""
+        first = _WORD.match(text)
+        if first is None or first[0] in self._proper or first[0] != first[0].capitalize():
+            return text
+        return text[0].lower() + text[1:]
+
+
+def _cue(jump: Jump, steps_back: int, *, states_time: bool) -> tuple[str, int]:
+    """The words that warn of a jump, and the steps back since the time was last stated.
+
+    A stated time is warning enough, except where a flashback begins.
+    """
+    if jump == "forward":
+        return "" if states_time else "later", 0
+    if jump is None:
+        return "", steps_back
+    if states_time:
+        return "" if steps_back else STEPS_BACK[0], 1
+    return STEPS_BACK[steps_back % len(STEPS_BACK)], steps_back + 1
+
+
+def _proper_words(story: Story) -> set[str]:
+    """Words that have their capital wherever they stand."""
+    texts = [text for event in story.events for text in (event.text, event.time, event.space)]
+    texts += [f"of {name_of(participant)}" for participant in story.participants]
+    inside = re.findall(r"(?<=[\w},] )[^\W\d_]+", "\n".join(texts))
+    days = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+    return {"I", *days.split(), *(word for word in inside if not word.islower())} - {"The", "A"}
