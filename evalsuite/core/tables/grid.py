@@ -77,6 +77,9 @@ def make_table(
             too_long = pc.index(pc.greater(pc.utf8_length(column), limits.MAX_CELL_LENGTH), True)
             if too_long.as_py() >= 0:
                 raise limits.cell_too_long(f"{name}, row {row_numbers[too_long.as_py()]}")
+        # Fixed-width exports pad with NULs, which no page shows and PostgreSQL refuses.
+        if pc.any(pc.match_substring(column, "\0")).as_py():
+            column = pc.replace_substring(column, "\0", "")
         filled = _filled(column)
         in_use |= filled
         if filled.any() or not is_unnamed(title):

@@ -1,0 +1,254 @@
+"""Every answer of every file in one long frame, each with the place that it came from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.importers.layout import Layout
+from analysis.importers.meanings import Meanings
+from analysis.importers.questions import Question
+from analysis.importers.roles import JOINER, REQUIRED, Origin
+from analysis.importers.tally import Tally, counted
+from evalsuite.core.errors import InputError
+from evalsuite.core.read_options import flag
+from evalsuite.core.tables import Table, fold
+from evalsuite.core.tables.columns import tidy
+
+Codes = NDArray[np.int32]
+Column = NDArray[np.generic]
+
+NOTHING = -1
+#: The numeric columns of our own export.
+EXPORT_NUMBERS = ("position", "sequence", "seconds")
+
+
+@dataclass
+class Answers:
+    """`frame` has a row for each answer.
+
+    Its columns: `question` (an index into `questions`), `file`, `row` (a number across all
+    files), `paired`, `value` (the score, or later the preference), `excluded`, and a categorical
+    for each role that some file has.
+    """
+
+    frame: pd.DataFrame
+    layouts: list[Layout]
+    questions: list[Question]
+    #: The number across all files of each file's first row.
+    offsets: list[int]
+    tally: Tally
+
+    def place(self, where: "NDArray[np.bool_] | pd.Series[bool]", role: str | None = None) -> str:
+        """Where the first of these answers, or its value for a role, is in its file."""
+        file, row, number = (
+            int(self.frame[key].iloc[np.argmax(where)]) for key in ("file", "row", "question")
+        )
+        table, question = self.layouts[file].file.table, self.questions[number]
+        columns = question.origins[role].columns if role else (question.column,)
+        return table.place(int(table.cells.index[row - self.offsets[file]]), *columns[:1])
+
+    def drop(self, where: "NDArray[np.bool_] | pd.Series[bool]", reason: str) -> None:
+        self.exclude(where, reason)
+        self.frame = self.frame[~np.asarray(where)] if where.any() else self.frame
+
+    def exclude(self, where: "NDArray[np.bool_] | pd.Series[bool]", reason: str) -> None:
+        """Keep these answers only for the comparison with and without exclusions."""
+        rows, used = self.frame["row"].to_numpy(), ~self.frame["excluded"].to_numpy()
+        leaving = np.asarray(where) & used
+        emptied = _count_distinct(rows[used]) - _count_distinct(rows[used & ~leaving])
+        self.tally.leave_out(reason, rows=emptied, answers=int(leaving.sum()))
+        self.frame = self.frame.assign(excluded=~used | leaving)
+
+
+def _count_distinct(rows: NDArray[np.int64]) -> int:
+    return int(np.count_nonzero(np.bincount(rows)))
+
+
+@dataclass
+class _Vocabulary:
+    """The names that a role has in all files, each with a number."""
+
+    clean: Callable[[str], str] = tidy
+    numbers: dict[str, int] = field(default_factory=dict)
+
+    def codes(self, texts: Iterable[str]) -> Codes:
+        numbers = self.numbers
+        names = map(self.clean, texts)
+        return np.array(
+            [numbers.setdefault(name, len(numbers)) if name else NOTHING for name in names],
+            dtype=np.int32,
+        )
+
+
+def gather(layouts: list[Layout], meanings: Meanings, tally: Tally) -> Answers:
+    systems = _Vocabulary()
+    vocabularies = {"system": systems, "left": systems, "right": systems}
+    vocabularies |= {role: _Vocabulary(str) for role in ("text", "prompt_text")}
+    pieces: list[dict[str, Column]] = []
+    offsets, offset, blanks = [], 0, 0
+    headers: dict[str, str] = {}
+    for number, layout in enumerate(layouts):
+        reader = _FileReader(layout, meanings, vocabularies, headers, tally)
+        answered = np.zeros(len(reader.table), dtype=bool)
+        found = 0
+        for question in layout.questions:
+            rows, piece = reader.read(question)
+            answered[rows] = True
+            found += len(rows)
+            piece["row"] = rows + offset
+            piece["file"] = np.full(len(rows), number, dtype=np.int32)
+            piece["question"] = np.full(len(rows), len(pieces), dtype=np.int32)
+            pieces.append(piece)
+        if not answered.all():
+            tally.leave_out("no answer", rows=int((~answered).sum()))
+        if not layout.sparse:
+            blanks += int(answered.sum()) * len(layout.questions) - found
+        offsets.append(offset)
+        offset += len(answered)
+    if blanks:
+        tally.remark(f"In the other rows, {counted(blanks, 'cell')} held no answer.")
+    questions = [question for layout in layouts for question in layout.questions]
+    return Answers(_joined(pieces, vocabularies), layouts, questions, offsets, tally)
+
+
+def _joined(pieces: list[dict[str, Column]], vocabularies: dict[str, _Vocabulary]) -> pd.DataFrame:
+    columns: dict[str, Column | pd.Categorical] = {}
+    for key in {key: None for piece in pieces for key in piece}:
+        absent = np.int32(NOTHING) if key in vocabularies else np.nan
+        values = np.concatenate(
+            [piece[key] if key in piece else np.full(len(piece["row"]), absent) for piece in pieces]
+        )
+        if key in vocabularies:
+            names = pd.Index(list(vocabularies[key].numbers), dtype="str")
+            columns[key] = pd.Categorical.from_codes(values, names, validate=False)
+        else:
+            columns[key] = values
+    return pd.DataFrame(columns, copy=False)
+
+
+@dataclass
+class _FileReader:
+    layout: Layout
+    meanings: Meanings
+    vocabularies: dict[str, _Vocabulary]
+    #: The first spelling of each criterion that is named by a header, by its folded form.
+    headers: dict[str, str]
+    tally: Tally
+    _known: dict[tuple[str, Origin], Codes] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.table: Table = self.layout.file.table
+        self._about_rows = self._row_facts()
+
+    def read(self, question: Question) -> tuple[NDArray[np.intp], dict[str, Column]]:
+        """The positions of the rows that answer a question, and the columns for those rows."""
+        piece: dict[str, Column] = {}
+        if question.kind == "score":
+            values = self.meanings.scores(self.table, question.column)
+            rows = np.flatnonzero(~np.isnan(values))
+            piece["value"] = values[rows]
+        else:
+            winners = self._codes("winner", Origin((question.column,)))
+            rows = np.flatnonzero(winners != NOTHING)
+            piece["winner"], piece["value"] = winners[rows], np.full(len(rows), np.nan)
+        piece["paired"] = np.full(len(rows), question.kind == "winner")
+        piece |= {key: values[rows] for key, values in self._about_rows.items()}
+        for role, origin in question.origins.items():
+            if role == "confidence":
+                piece |= self._confidence(origin, rows)
+                continue
+            if role == "criterion" and not origin.described:
+                name = origin.fixed[0]
+                origin = Origin(fixed=(self.headers.setdefault(fold(name) or name, name),))
+            piece[role] = codes = self._codes(role, origin)[rows]
+            if role in REQUIRED and (codes == NOTHING).any():
+                raise self._blank(role, origin, rows[np.argmax(codes == NOTHING)])
+        return rows, piece
+
+    def _row_facts(self) -> dict[str, Column]:
+        """What is known of a whole row, whichever question it answers."""
+        table = self.table
+        facts: dict[str, Column] = {}
+        for name in ("excluded", "simulated"):
+            column = table.find([name])
+            flags = table.truths(column).fillna(False) if column else np.zeros(len(table))
+            facts[name] = np.asarray(flags, dtype=bool)
+        named = {
+            "submission": ("AssignmentId", "ResponseId"),
+            "prompt_text": ("prompt_text", "prompt"),
+        }
+        if self.layout.file.is_export:
+            named = {"item": ("item",), "prompt_text": ("prompt_text",)}
+            facts |= {
+                name: table.numbers(column).to_numpy()
+                for name in EXPORT_NUMBERS
+                if (column := table.find([name]))
+            }
+        prompts = {
+            column
+            for question in self.layout.questions
+            for column in question.origins["prompt"].columns
+        }
+        for role, names in named.items():
+            if column := table.find(names, besides=prompts):
+                facts[role] = self._codes(role, Origin((column,)))
+        return facts
+
+    def _codes(self, role: str, origin: Origin) -> Codes:
+        vocabulary = self.vocabularies.setdefault(role, _Vocabulary())
+        if not origin.columns:
+            name = JOINER.join(map(vocabulary.clean, origin.fixed))
+            return np.broadcast_to(vocabulary.codes([name]), len(self.table))
+        if (role, origin) not in self._known:
+            codes, texts = self._distinct(origin)
+            self._known[role, origin] = vocabulary.codes(texts)[codes]
+        return self._known[role, origin]
+
+    def _distinct(self, origin: Origin) -> tuple[NDArray[np.intp], list[str]]:
+        """A name of several parts is blank if any part is."""
+        codes, texts = self.table.distinct(origin.columns[0])
+        for column in origin.columns[1:]:
+            more_codes, more = self.table.distinct(column)
+            codes, pairs = pd.factorize(codes * len(more) + more_codes)
+            texts = [
+                _join(texts[pair // len(more)], more[pair % len(more)]) for pair in pairs.tolist()
+            ]
+        return codes, [_join(text, *origin.fixed) for text in texts] if origin.fixed else texts
+
+    def _confidence(self, origin: Origin, rows: NDArray[np.intp]) -> dict[str, Column]:
+        """A column that merely has the name may be on another scale, and is then passed over."""
+        table, named = self.table, self.meanings.options.confidence
+        if not origin.columns or not (named or self.meanings.is_score(table, origin.columns[0])):
+            self.tally.remark(
+                f"{origin.described} is not a confidence from 1 to 5, and is not used."
+            )
+            return {}
+        values = self.meanings.scores(table, origin.columns[0])[rows]
+        if not (outside := (values < 1) | (values > 5)).any():
+            return {"confidence": values}
+        if not named:
+            return self._confidence(Origin(described=origin.described), rows)
+        place = table.place(int(table.cells.index[rows[outside.argmax()]]), origin.columns[0])
+        raise InputError(
+            f"{place}: a confidence runs from 1 to 5, but this is {values[outside][0]:g}. "
+            "Rescale the column, or leave out --confidence."
+        )
+
+    def _blank(self, role: str, origin: Origin, position: int) -> InputError:
+        what = f"{role} system" if role in ("left", "right") else role
+        blank = [
+            column for column in origin.columns if not tidy(self.table.cells[column].iloc[position])
+        ]
+        place = self.table.place(int(self.table.cells.index[position]), *blank[:1])
+        return InputError(
+            f"{place}: this row has an answer but no {what}. "
+            f"Fill it in, delete the row, or name another column with {flag(role)}."
+        )
+
+
+def _join(*parts: str) -> str:
+    tidied = list(map(tidy, parts))
+    return JOINER.join(tidied) if all(tidied) else ""

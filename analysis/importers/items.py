@@ -1,0 +1,92 @@
+"""The item table, which says what each column of a wide file rates, or what each id stands for."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pandas as pd
+
+from analysis.importers.sources import RatingsFile
+from analysis.importers.tally import Tally, counted
+from evalsuite.core.errors import InputError, listing
+from evalsuite.core.tables import Table, fold
+from evalsuite.core.tables.columns import bare, is_id_like
+
+
+def columns_rated(items: Table, file: RatingsFile, tally: Tally) -> tuple[Table, dict[str, int]]:
+    """The item table without its key, and the position in it of each column that it describes.
+
+    The key is whichever of its columns names the most columns of the file.
+    """
+    header = {
+        fold(name)
+        for name in (*file.table.columns, *map(bare, file.table.columns), *file.import_ids)
+    } - {""}
+    hits = {
+        key: sum(fold(text) in header for text in items.distinct(key)[1]) for key in items.columns
+    }
+    key = max(hits, key=hits.__getitem__)
+    if not hits[key]:
+        return items, {}
+    names = list(items.names(key))
+    listed, seen = Counter(names), Counter[str]()
+    positions: dict[str, int] = {}
+    for position, name in enumerate(names):
+        seen[name] += 1
+        column = _column(file, name, turn=seen[name], turns=listed[name], names=listed)
+        if column in positions:
+            raise InputError(
+                f"{items.place(int(items.cells.index[position]), key)}: the column {column!r} is "
+                "listed twice. Keep one row for it."
+            )
+        if column is not None:
+            positions[column] = position
+    if absent := len(names) - len(positions):
+        tally.remark(
+            f"{file.table.name} lacks {counted(absent, 'column')} that {items.name} lists."
+        )
+    # A key that is itself the system, in a table with a column per system, stays of use.
+    keep = fold(key) in ("system", "model", "criterion", "prompt")
+    return (items if keep else replace(items, cells=items.cells.drop(columns=key))), positions
+
+
+def _column(
+    file: RatingsFile, name: str, *, turn: int, turns: int, names: Counter[str]
+) -> str | None:
+    """A repeated column name is listed as often, in order, or as `Q1 (2)`, or by its ImportId."""
+    columns = file.table.cells.columns
+    if name not in columns and name in file.import_ids:
+        return file.import_ids[name]
+    if f"{name} (2)" in columns:
+        copies = [name]
+        while (following := f"{name} ({len(copies) + 1})") in columns:
+            copies.append(following)
+        if turns == len(copies) or (turns == 1 and copies[1] in names):
+            return copies[turn - 1]
+        raise InputError(
+            f"{file.table.name} has {len(copies)} columns called {name!r}, but the item table "
+            f"lists {turns}. List each in order, or call them {listing(copies)}, or give their "
+            "ImportIds (--items)."
+        )
+    return file.table.get(name) if name else None
+
+
+def joined(items: Table, table: Table) -> Table:
+    """Add the item table's columns to each row, by the column of ids that the two share."""
+    shared = {key: column for key in items.columns if (column := table.get(key))}
+    keys = [key for key in shared if items.names(key).is_unique]
+    if not keys:
+        raise InputError(
+            f"{items.name} (--items) fits nothing in {table.name}. Give it a column that lists "
+            f"the names of the rated columns (such as {listing(table.columns[-3:])}), or a "
+            "column of distinct ids under the same name as in the ratings."
+        )
+    key = next(filter(is_id_like, keys), keys[0])
+    ids = table.filled(shared[key], role="item")
+    positions = pd.Index(items.names(key)).get_indexer(pd.Index(ids))
+    if (unknown := positions < 0).any():
+        row = table.first_row(unknown)
+        raise InputError(
+            f"{table.place(row, shared[key])}: {ids[row]!r} is not in {items.name}. Add it there."
+        )
+    added = items.cells.drop(columns=list(shared)).iloc[positions].set_axis(table.cells.index)
+    return replace(table, cells=pd.concat([table.cells, added], axis=1))

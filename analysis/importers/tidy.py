@@ -1,0 +1,30 @@
+"""Ratings as one table in the layout of a study's export, which reads back with no options."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.ratings import Ratings
+
+_ORDER = (
+    *("item", "prompt", "rater", "criterion", "excluded", "system", "score", "position"),
+    *("left", "right", "winner", "side", "confidence", "sequence", "seconds", "simulated"),
+)
+
+
+def tidy_frame(ratings: Ratings) -> pd.DataFrame:
+    """One row for each answer. Texts, attributes and raters' backgrounds are left out."""
+    parts = [] if ratings.scores.empty else [ratings.scores]
+    if not ratings.choices.empty:
+        choices = ratings.choices
+        won = [choices["preference"] > 0, choices["preference"] < 0]
+        winner = np.select(
+            won, [choices["left"].astype("str"), choices["right"].astype("str")], "tie"
+        )
+        parts.append(choices.assign(winner=winner, side=np.select(won, ["left", "right"], "tie")))
+    defaults = {"item": "", "excluded": False}
+    parts = [
+        part.assign(**{key: value for key, value in defaults.items() if key not in part})
+        for part in parts
+    ]
+    frame = pd.concat(parts, ignore_index=True).assign(simulated=ratings.source.simulated)
+    return frame[[column for column in _ORDER if column in frame]]
