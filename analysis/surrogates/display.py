@@ -87,6 +87,10 @@ def remarks(surrogate: Surrogate) -> list[str]:
             "subtract": "as a difference from it, so that the reference is 0",
         }[reference.normalise]
         found.append(f"Scores are set against each rater's score for {reference.system!r}, {how}.")
+    if surrogate.truncate_words and surrogate.text_features:
+        found.append(
+            f"Texts are measured as raters saw them: cut to {surrogate.truncate_words} words."
+        )
     measured = surrogate.text_features or ()
     names = [f"{n} (from the text)" if n in measured else n for n in surrogate.features]
     return [*found, f"Features: {', '.join(names) or 'none'}."]
@@ -106,8 +110,6 @@ def cautions(fit: CriterionFit) -> list[str]:
             f"The terms nearly move in step (condition number {fit.condition_number:,.0f}), so "
             "single slopes are unstable."
         )
-    if "reference_score" in fit.raters and np.ptp(scores := fit.raters["reference_score"]):
-        found.append(f"Raters scored the reference from {scores.min():.3g} to {scores.max():.3g}.")
     return found
 
 

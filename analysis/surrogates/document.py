@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from analysis.surrogates.display import headlines
 from analysis.surrogates.features import INTERCEPT, MAX_TERMS
@@ -47,6 +47,7 @@ class _Criterion(BaseModel):
     n: int | None = None
     raters: dict[str, _Rater] | None = None
     skipped: dict[str, str] | None = None
+    spread: dict[str, _Number] = {}
     held_out: _HeldOut | None = None
     ranges: dict[str, tuple[_Number, _Number]] = {}
     rank: int | None = None
@@ -71,6 +72,7 @@ class _Document(BaseModel):
     criteria: Annotated[dict[str, _Criterion], Field(min_length=1)]
     unfitted: dict[str, str] = {}
     text_features: tuple[str, ...] | None = None
+    truncate_words: PositiveInt | None = None
     reference: Reference | None = None
     origin: Origin | None = None
 
@@ -95,7 +97,12 @@ def surrogate_from_json(data: object, *, source: str = "The surrogate") -> Surro
 def _surrogate(document: _Document) -> Surrogate:
     criteria = {name: _criterion(entry) for name, entry in document.criteria.items()}
     return Surrogate(
-        criteria, document.unfitted, document.text_features, document.reference, document.origin
+        criteria=criteria,
+        unfitted=document.unfitted,
+        text_features=document.text_features,
+        truncate_words=document.truncate_words,
+        reference=document.reference,
+        origin=document.origin,
     )
 
 
@@ -120,6 +127,7 @@ def _criterion(entry: _Criterion) -> CriterionFit:
         n=entry.n,
         raters=pd.DataFrame([*rows.values()], pd.Index([*rows], name="rater")),
         rater_coefficients=pd.DataFrame([*own.values()], pd.Index([*own], name="rater")),
+        spread=entry.spread,
         skipped=entry.skipped or {},
         held_out=held_out,
         ranges=entry.ranges,
@@ -137,6 +145,7 @@ def to_document(surrogate: Surrogate) -> dict[str, Any]:
         "criteria": {name: _criterion_document(fit) for name, fit in surrogate.criteria.items()},
         "unfitted": surrogate.unfitted,
         "text_features": None if text_features is None else [*text_features],
+        "truncate_words": surrogate.truncate_words,
         "reference": surrogate.reference and asdict(surrogate.reference),
         "origin": origin and asdict(origin),
     }

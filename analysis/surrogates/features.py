@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.ratings import Ratings
-from analysis.surrogates.regression import Floats
+from analysis.stats.arrays import Floats
 from analysis.surrogates.text import TEXT_FEATURES, text_features
 from evalsuite.core.errors import InputError, listing, suggestion
 
@@ -44,11 +44,7 @@ def choose_features(ratings: Ratings, wanted: Sequence[str]) -> FeatureTable:
         )
     for name in names:
         if name not in columns and name not in built_in:
-            why = (
-                "It is measured from the text of outputs and prompts, which is not here."
-                if name in TEXT_FEATURES
-                else suggestion(name, [*columns, *built_in])
-            )
+            why = _why_absent(name, ratings, known=[*columns, *built_in])
             raise InputError(f"{ratings.source.title} has no feature {name!r}. {why}")
 
     from_text = [name for name in names if name not in columns]
@@ -56,6 +52,14 @@ def choose_features(ratings: Ratings, wanted: Sequence[str]) -> FeatureTable:
     if from_text:
         frame = pd.concat([frame, text_features(texts)[from_text]], axis=1)
     return FeatureTable(frame, names, tuple(from_text))
+
+
+def _why_absent(name: str, ratings: Ratings, *, known: Sequence[str]) -> str:
+    if (ratings.scores["criterion"] == name).any():
+        return "That column was read as scores. Name the real score columns with --score."
+    if name in TEXT_FEATURES:
+        return "It is measured from the text of outputs and prompts, which is not here."
+    return suggestion(name, known)
 
 
 def _texts(outputs: pd.DataFrame, prompts: pd.DataFrame | None) -> pd.DataFrame:

@@ -2,26 +2,19 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 
 from analysis.ratings import Ratings
-from analysis.surrogates.features import INTERCEPT, FeatureTable, choose_features, term_names
-from analysis.surrogates.fusion import RaterFits, Skip
+from analysis.surrogates.features import INTERCEPT
+from analysis.surrogates.groups import like_minded
 from analysis.surrogates.heldout import Fitter, hold_out
 from analysis.surrogates.regression import Space, condition_number
 from analysis.surrogates.results import CriterionFit
-from analysis.surrogates.sample import (
-    Sample,
-    choose_normalisation,
-    counted_scores,
-    normalised,
-    samples,
-    with_features,
-)
-from analysis.surrogates.settings import FitSettings, Normalisation
+from analysis.surrogates.sample import Prepared, Sample, prepare
+from analysis.surrogates.settings import FitSettings
 from analysis.surrogates.surrogate import Origin, Reference, Surrogate
 from evalsuite import __version__
 from evalsuite.core.errors import InputError, listing
@@ -33,29 +26,12 @@ class _Unfitted(Exception):
     """This criterion cannot be fitted, though others may."""
 
 
-@dataclass(frozen=True)
-class Prepared:
-    features: FeatureTable
-    terms: tuple[str, ...]
-    reference: str
-    normalise: Normalisation
-    samples: dict[str, Sample]
-
-
-def prepare(ratings: Ratings, settings: FitSettings) -> Prepared:
-    scores = counted_scores(ratings)
-    features = choose_features(ratings, settings.features)
-    terms = term_names(features.names, quadratic=settings.quadratic)
-    reference, how = choose_normalisation(ratings, settings)
-    ready = {
-        name: with_features(normalised(sample, reference, how), terms)
-        for name, sample in samples(scores, features, terms, settings)
-    }
-    return Prepared(features, terms, reference, how, ready)
-
-
 def fit_surrogate(ratings: Ratings, settings: FitSettings = _DEFAULTS) -> Surrogate:
     """Model how the raters' scores follow from the outputs' features."""
+    notes = list(ratings.source.notes)
+    if settings.group is not None:
+        settings, note = _for_group(ratings, settings, settings.group)
+        notes.append(note)
     prepared = prepare(ratings, settings)
     criteria, unfitted = {}, {}
     for name, sample in prepared.samples.items():
@@ -67,7 +43,6 @@ def fit_surrogate(ratings: Ratings, settings: FitSettings = _DEFAULTS) -> Surrog
         name, reason = next(iter(unfitted.items()))
         raise InputError(f"{ratings.source.title}: cannot fit {name!r}. {reason}")
 
-    notes = list(ratings.source.notes)
     if len(ratings.choices):
         pairwise = listing(ratings.choices["criterion"].unique())
         notes.append(f"Pairwise criteria have no scores to fit, and are left out: {pairwise}.")
@@ -76,6 +51,7 @@ def fit_surrogate(ratings: Ratings, settings: FitSettings = _DEFAULTS) -> Surrog
         criteria=criteria,
         unfitted=unfitted,
         text_features=prepared.features.from_text,
+        truncate_words=ratings.source.design.get("spec", {}).get("truncate_words"),
         reference=None if normalise == "none" else Reference(prepared.reference, normalise),
         origin=Origin(
             title=ratings.source.title,
@@ -88,6 +64,21 @@ def fit_surrogate(ratings: Ratings, settings: FitSettings = _DEFAULTS) -> Surrog
             notes=tuple(notes),
         ),
     )
+
+
+def _for_group(ratings: Ratings, settings: FitSettings, number: int) -> tuple[FitSettings, str]:
+    groups = like_minded(ratings, settings)
+    if len(groups) == 1:
+        found = "The raters do not fall into groups by taste."
+    else:
+        sizes = ", ".join(str(len(group)) for group in groups)
+        found = f"By taste, the raters fall into {len(groups)} groups (of {sizes} raters)."
+    if number > len(groups):
+        raise InputError(f"There is no group {number}. {found}")
+    if len(groups) == 1:
+        return settings, f"{found} All are fitted."
+    note = f"{found} This is group {number}. These ratings chose it, so its errors are optimistic."
+    return replace(settings, raters=groups[number - 1]), note
 
 
 def _fit_criterion(sample: Sample, prepared: Prepared, settings: FitSettings) -> CriterionFit:
@@ -133,24 +124,13 @@ def _why_no_raters(fitter: Fitter) -> str:
     if fitter.evidence.raters is None or fitter.rater_fits is None:
         return "The ratings have no rater ids, so only the pooled fit is possible."
     n = fitter.evidence.raters.n
-    reasons = pd.Series(skip_reasons(fitter.rater_fits, fitter.ratings_needed)[n > 0])
+    reasons = pd.Series(fitter.rater_fits.reasons(fitter.ratings_needed)[n > 0])
     counts = "; ".join(f"{count} with {reason}" for reason, count in reasons.value_counts().items())
     return (
         f"No rater can be fitted alone ({counts}; the most by one rater is {n.max():.0f}). "
         "Use fewer features, collect more ratings from each rater, or choose the method "
         "'pooled' or 'shrunk', which need no minimum."
     )
-
-
-def skip_reasons(fits: RaterFits, ratings_needed: int) -> np.typing.NDArray[np.object_]:
-    """Why each rater is skipped, or None."""
-    reasons = {
-        Skip.TOO_FEW: f"fewer than {ratings_needed} ratings",
-        Skip.CONSTANT: "constant scores",
-        Skip.NO_RESIDUAL: "no more ratings than coefficients",
-        Skip.RANK: "too little variation in the features",
-    }
-    return np.array([reasons.get(skip) for skip in Skip], dtype=object)[fits.skip]
 
 
 def _with_raters(fit: CriterionFit, fitter: Fitter, names: Sequence[str]) -> CriterionFit:
@@ -162,12 +142,14 @@ def _with_raters(fit: CriterionFit, fitter: Fitter, names: Sequence[str]) -> Cri
     columns = {"n": moments.n.astype(int), "r2": fits.regressions.r2, "weight": fits.weights}
     if sample.reference_scores is not None:
         columns["reference_score"] = sample.reference_scores
+    own = fits.regressions.coefficients.T[fitted]
     skipped = ~fitted & (moments.n > 0)
-    reasons = skip_reasons(fits, fitter.ratings_needed)[skipped]
+    reasons = fits.reasons(fitter.ratings_needed)[skipped]
     return replace(
         fit,
         raters=pd.DataFrame({name: values[fitted] for name, values in columns.items()}, index),
-        rater_coefficients=pd.DataFrame(fits.regressions.coefficients.T[fitted], index, [*names]),
+        rater_coefficients=pd.DataFrame(own, index, [*names]),
+        spread=dict(zip(names, own.std(0, ddof=1).tolist(), strict=True)) if len(own) > 1 else {},
         skipped=dict(zip(sample.rater.names[skipped].tolist(), reasons, strict=True))
         | sample.dropped,
     )

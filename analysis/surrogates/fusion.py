@@ -10,7 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from analysis.surrogates.regression import Floats, Mask, Moments, Regressions, Space, regress
+from analysis.stats.arrays import Floats, Mask
+from analysis.surrogates.regression import Moments, Regressions, Space, regress
 from analysis.surrogates.settings import Method
 
 #: The shrunk fit adds this many of the pool's ratings to each rater's, per coefficient.
@@ -55,6 +56,16 @@ class RaterFits:
     @property
     def fitted(self) -> Mask:
         return np.equal(self.skip, Skip.NO)
+
+    def reasons(self, ratings_needed: int) -> np.typing.NDArray[np.object_]:
+        """Why each rater is skipped, or None."""
+        reasons = {
+            Skip.TOO_FEW: f"fewer than {ratings_needed} ratings",
+            Skip.CONSTANT: "constant scores",
+            Skip.NO_RESIDUAL: "no more ratings than coefficients",
+            Skip.RANK: "too little variation in the features",
+        }
+        return np.array([reasons.get(skip) for skip in Skip], dtype=object)[self.skip]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from analysis.ratings import Ratings
-from analysis.surrogates.fit import prepare
-from analysis.surrogates.regression import Codes, Floats, Moments, Space, regress
+from analysis.stats.arrays import Codes, Floats, Mask
+from analysis.surrogates.regression import Moments, Space, regress
+from analysis.surrogates.sample import prepare
 from analysis.surrogates.settings import FitSettings
 from evalsuite.core.errors import InputError
 
@@ -72,7 +73,7 @@ class _Tastes:
         scale[-1] = np.sqrt(freedom / np.where(varies, moments.squares[-1], 1))
         return cls(moments.cross * scale * scale[:, None], freedom)
 
-    def take(self, raters: np.typing.NDArray[np.bool_]) -> "_Tastes":
+    def take(self, raters: Mask) -> "_Tastes":
         return _Tastes(self.cross[..., raters], self.freedom[raters])
 
     def log_likelihood(self, membership: Floats) -> Floats:

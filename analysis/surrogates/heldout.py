@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from analysis.stats.arrays import Codes, Floats
 from analysis.surrogates.fusion import Evidence, RaterFits, fit_methods
-from analysis.surrogates.regression import Codes, Floats, Moments
+from analysis.surrogates.regression import Moments
 from analysis.surrogates.results import HeldOut, HeldOutError
 from analysis.surrogates.sample import Sample
 from analysis.surrogates.settings import FitSettings, Method

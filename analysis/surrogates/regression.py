@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from analysis.stats.arrays import Codes, Floats, Mask, ratio
 
 # A sum of squares this small beside the one it came from is rounding error.
 _NEGLIGIBLE = 1e-11
@@ -55,7 +52,7 @@ class Moments:
         """As if each group also had `other`'s rows (Chan, Golub and LeVeque's update)."""
         n = self.n + other.n
         gap = other.mean - self.mean
-        step = gap * np.divide(other.n, n, out=np.zeros_like(n), where=n > 0)
+        step = gap * ratio(other.n, n)
         between = (gap * self.n)[:, None] * step
         return Moments(n, self.mean + step, self.cross + other.cross + between)
 

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from analysis.stats.arrays import Floats
 from analysis.surrogates.features import INTERCEPT, SQUARED, feature_of, term_values
-from analysis.surrogates.regression import Floats
 from analysis.surrogates.settings import METHOD_NAMES, Method, MethodChoice
 from evalsuite.core.errors import InputError, listing, suggestion
 
@@ -68,6 +68,8 @@ class CriterionFit:
     raters: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: By rater, in the same order: their own coefficients.
     rater_coefficients: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: The standard deviation of each coefficient among raters, which the fusion hides.
+    spread: dict[str, float] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     held_out: HeldOut | None = None
     #: The lowest and highest value of each feature among the rated outputs.
@@ -112,13 +114,6 @@ class CriterionFit:
     @property
     def covariance(self) -> Floats | None:
         return self.held_out.covariances.get(self.method) if self.held_out and self.method else None
-
-    @property
-    def spread(self) -> dict[str, float]:
-        """The standard deviation of each coefficient among raters, which the fusion hides."""
-        if len(self.rater_coefficients) < 2:
-            return {}
-        return {str(term): float(sd) for term, sd in self.rater_coefficients.std().items()}
 
     def using(self, choice: MethodChoice) -> "CriterionFit":
         """The same fit, predicting by another method."""

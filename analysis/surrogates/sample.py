@@ -7,8 +7,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.ratings import Ratings
-from analysis.surrogates.features import KEYS, FeatureTable, term_values
-from analysis.surrogates.regression import Codes, Floats, Mask
+from analysis.stats.arrays import Codes, Floats, Mask
+from analysis.surrogates.features import (
+    KEYS,
+    FeatureTable,
+    choose_features,
+    term_names,
+    term_values,
+)
 from analysis.surrogates.settings import FitSettings, Normalisation
 from evalsuite.core.errors import InputError, listing, suggestion
 
@@ -86,7 +92,28 @@ class Sample:
         return replace(rest, dropped=dropped, notes=(*self.notes, note))
 
 
-def counted_scores(ratings: Ratings) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Prepared:
+    features: FeatureTable
+    terms: tuple[str, ...]
+    reference: str
+    normalise: Normalisation
+    samples: dict[str, Sample]
+
+
+def prepare(ratings: Ratings, settings: FitSettings) -> Prepared:
+    scores = _counted_scores(ratings)
+    features = choose_features(ratings, settings.features)
+    terms = term_names(features.names, quadratic=settings.quadratic)
+    reference, how = _choose_normalisation(ratings, settings)
+    ready = {
+        name: _with_features(_normalised(sample, reference, how), terms)
+        for name, sample in _samples(scores, features, terms, settings)
+    }
+    return Prepared(features, terms, reference, how, ready)
+
+
+def _counted_scores(ratings: Ratings) -> pd.DataFrame:
     """The scores that count, or an error that says why there are none."""
     scores = ratings.scores
     if "excluded" in scores:
@@ -101,7 +128,7 @@ def counted_scores(ratings: Ratings) -> pd.DataFrame:
     raise InputError(f"{ratings.source.title} has no valid scores yet. Collect some, then fit.")
 
 
-def choose_normalisation(ratings: Ratings, settings: FitSettings) -> tuple[str, Normalisation]:
+def _choose_normalisation(ratings: Ratings, settings: FitSettings) -> tuple[str, Normalisation]:
     """The reference system and what to do with its score: `none` unless one is named."""
     reference = settings.reference or ratings.source.reference
     if reference is None and settings.normalise in ("divide", "subtract"):
@@ -117,7 +144,7 @@ def choose_normalisation(ratings: Ratings, settings: FitSettings) -> tuple[str, 
     return reference, settings.normalise or ("subtract" if lowest < 0 else "divide")
 
 
-def samples(
+def _samples(
     scores: pd.DataFrame, features: FeatureTable, terms: Sequence[str], settings: FitSettings
 ) -> Iterator[tuple[str, Sample]]:
     """Each wanted criterion's ratings, in order of appearance. Absent features are NaN."""
@@ -176,7 +203,7 @@ def _join(sample: Sample, frame: pd.DataFrame, terms: Sequence[str]) -> None:
     by_output.take(rows, axis=1, out=sample.values[:-1], mode="wrap")
 
 
-def with_features(sample: Sample, terms: Sequence[str]) -> Sample:
+def _with_features(sample: Sample, terms: Sequence[str]) -> Sample:
     """Only the ratings whose output has every feature."""
     missing = np.isnan(sample.values[:-1])
     rows = missing.any(axis=0)
@@ -192,7 +219,7 @@ def with_features(sample: Sample, terms: Sequence[str]) -> Sample:
     return sample.without(rows, because=because, reason="rated only outputs that lack features")
 
 
-def normalised(sample: Sample, reference: str, how: Normalisation) -> Sample:
+def _normalised(sample: Sample, reference: str, how: Normalisation) -> Sample:
     """Set each score against the same rater's score for the same prompt's reference (Eq. 5).
 
     A score of 0 cannot be divided by, and an epsilon would make that rater's slopes enormous.

@@ -37,6 +37,8 @@ class FitSettings:
     quadratic: bool = False
     #: Model only these raters' taste. The shrunk fit still borrows from everyone.
     raters: tuple[str, ...] = ()
+    #: Model only this group of like-minded raters. The largest is 1.
+    group: int | None = None
     #: The system whose output anchors each rater's scale. By default the study's, if it has one.
     reference: str | None = None
     #: By default `divide`, or `subtract` on a scale with negative scores.
@@ -54,10 +56,13 @@ class FitSettings:
         ):
             if value is not None and value not in get_args(kind):
                 raise InputError(f"{name} cannot be {value!r}. {suggestion(value, get_args(kind))}")
-        if self.min_ratings is not None and self.min_ratings < 1:
-            raise InputError(f"The minimum of ratings must be 1 or more, not {self.min_ratings}.")
-        if self.seed < 0:
-            raise InputError(f"The seed must be 0 or more, not {self.seed}.")
+        for name, number, least in (
+            ("min_ratings", self.min_ratings, 1),
+            ("group", self.group, 1),
+            ("seed", self.seed, 0),
+        ):
+            if number is not None and number < least:
+                raise InputError(f"{name} must be {least} or more, not {number}.")
         if self.method == "best" and self.hold_out == "none":
             raise InputError("The best fit is chosen by held-out error, so hold something out.")
 

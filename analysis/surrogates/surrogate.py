@@ -14,6 +14,7 @@ from analysis.surrogates.results import CriterionFit
 from analysis.surrogates.settings import METHOD_NAMES, MethodChoice
 from analysis.surrogates.text import TEXT_FEATURES
 from evalsuite.core.errors import InputError, listing, suggestion
+from surveys.spec import truncate
 
 
 class LosesToMean(InputError):
@@ -50,6 +51,8 @@ class Surrogate:
     #: The features to measure from an output's text. None in a hand-written surrogate, where a
     #: built-in name is measured unless there is a column of that name.
     text_features: tuple[str, ...] | None = None
+    #: Raters saw only this many words of each text, so no more are measured.
+    truncate_words: int | None = None
     reference: Reference | None = None
     origin: Origin | None = None
 
@@ -98,7 +101,7 @@ class Surrogate:
         winners = {name: self.criteria[name].winner for name in self.losing}
         offers = []
         if won := [f"the {METHOD_NAMES[m]} on {name!r}" for name, m in winners.items() if m]:
-            offers.append(f"Choose the method 'best', which beats the mean with {', '.join(won)}.")
+            offers.append(f"Choose the method 'best', which does better: {', '.join(won)}.")
         if hopeless := [name for name, method in winners.items() if method is None]:
             others = [name for name in self.criteria if name not in hopeless]
             fix = f"use only {listing(others)}" if others else "try other features"
@@ -108,11 +111,17 @@ class Surrogate:
             f"their plain mean. {' '.join(offers)} To run on it anyway, force the job."
         )
 
+    def as_shown(self, text: str) -> str:
+        """A text as the raters would have seen it."""
+        return truncate(text, self.truncate_words)
+
     def measure(self, outputs: pd.DataFrame) -> pd.DataFrame:
         """The features of `outputs`: their columns, or measures of their `text` and `prompt`."""
         from_text = self.text_features
         if from_text is None:
             from_text = tuple(name for name in TEXT_FEATURES if name not in outputs)
+        if from_text and self.truncate_words and "text" in outputs:
+            outputs = outputs.assign(text=outputs["text"].map(self.as_shown, na_action="ignore"))
         return complete_features(outputs, self.features, from_text=from_text)
 
     def predict(self, features: pd.DataFrame) -> pd.DataFrame:

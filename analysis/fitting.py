@@ -1,0 +1,104 @@
+"""Fit a stored study's surrogate, keep it, and find it again."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from analysis.models import StoredSurrogate, SurrogateRater
+from analysis.stored import study_ratings
+from analysis.surrogates import FitSettings, Surrogate, fit_surrogate
+from analysis.surrogates.feature_files import with_feature_table
+from evalsuite.core.audit import audit
+from evalsuite.core.bulk import insert_rows, to_json
+from evalsuite.core.errors import InputError
+from evalsuite.core.tables import TableSource
+from surveys.models import Study
+from surveys.studies import find_study, with_judgments
+
+POINTS_KEPT = 600
+
+
+def fit_study(
+    study: Study,
+    *,
+    settings: FitSettings | None = None,
+    features: TableSource | None = None,
+    owner: User | None = None,
+) -> StoredSurrogate:
+    """Fit the valid judgments so far. A `features` table replaces the outputs' own numbers."""
+    if study.spec.kind == "pairwise":
+        raise InputError(
+            f"{study.name!r} is a pairwise study, and a surrogate is a regression on scores. "
+            "Fit it to a Likert study; a pairwise study can then test its picks."
+        )
+    ratings = study_ratings(study)
+    if features is not None and len(ratings.scores):
+        ratings = with_feature_table(ratings, features)
+    surrogate = fit_surrogate(ratings, settings or FitSettings())
+    return store_surrogate(surrogate, study=study, owner=owner)
+
+
+def store_surrogate(
+    surrogate: Surrogate, *, study: Study | None = None, owner: User | None = None
+) -> StoredSurrogate:
+    document = surrogate.to_json()
+    raters = list(_rater_rows(document))
+    for criterion in document["criteria"].values():
+        criterion.update(raters={}, skipped={})
+    with transaction.atomic():
+        stored = StoredSurrogate.objects.create(
+            study=study, owner=owner, outline=to_json(document), points=_points(surrogate)
+        )
+        columns = ["surrogate_id", "criterion", "name", "skipped", "weight", "fit"]
+        insert_rows(SurrogateRater, columns, ((stored.pk, *row) for row in raters))
+        audit(
+            study_id=stored.study_id,
+            action="surrogate fitted",
+            detail=f"Surrogate {stored.pk}",
+            actor=owner,
+        )
+    return stored
+
+
+def _rater_rows(document: dict[str, Any]) -> Iterator[tuple[str, str, str, float, str]]:
+    for name, criterion in document["criteria"].items():
+        for rater, fit in criterion["raters"].items():
+            yield name, rater, "", fit.get("weight", 0.0), to_json(fit)
+        for rater, reason in criterion["skipped"].items():
+            yield name, rater, reason, 0.0, "{}"
+
+
+def _points(surrogate: Surrogate) -> dict[str, Any]:
+    kept = {}
+    for name, fit in surrogate.criteria.items():
+        if fit.held_out and (points := fit.held_out.points) is not None:
+            sample = points.sample(min(len(points), POINTS_KEPT), random_state=0).sort_index()
+            columns = sample.drop(columns="prompt").to_dict("list")
+            kept[name] = {"outputs": len(points), "columns": columns}
+    return kept
+
+
+def find_surrogate(name: str) -> StoredSurrogate:
+    """The latest surrogate of the study of this name or, failing that, the one of this number."""
+    if name.isdecimal() and not Study.objects.filter(name=name).exists():
+        if stored := StoredSurrogate.objects.filter(pk=int(name)).first():
+            return stored
+        raise InputError(f"There is no surrogate {name}. See `evalsuite surrogate list`.")
+    if stored := with_judgments(find_study(name)).surrogates.first():
+        return stored
+    raise InputError(f"{name!r} has no surrogate yet. Run `evalsuite surrogate fit {name}`.")
+
+
+def describe(stored: StoredSurrogate) -> dict[str, Any]:
+    """A stored surrogate in brief, as JSON values."""
+    outline = json.loads(stored.outline)
+    return {
+        "id": stored.pk,
+        "study": stored.study and stored.study.name,
+        "created_at": stored.created_at.isoformat(),
+        "verdicts": {name: fit["verdict"] for name, fit in outline["criteria"].items()},
+        "summary": outline["summary"],
+    }

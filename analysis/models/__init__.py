@@ -1,0 +1,3 @@
+from analysis.models.surrogate import StoredSurrogate, SurrogateRater
+
+__all__ = ["StoredSurrogate", "SurrogateRater"]
