@@ -69,7 +69,8 @@ def _outputs(study: Study) -> pd.DataFrame:
 def _widened(frame: pd.DataFrame) -> pd.DataFrame:
     """Spread the JSON objects in the column `more` over columns of their own."""
     more = pd.DataFrame(parse_json(frame["more"]), index=frame.index)
-    return frame.drop(columns="more").join(more, rsuffix="_2")
+    fixed = frame.drop(columns="more")
+    return fixed.join(more.rename(columns={name: f"{name}_2" for name in fixed.columns}))
 
 
 def _design(study: Study, pages: pd.DataFrame) -> dict[str, Any]:

@@ -145,6 +145,7 @@ SCHEDULE: dict[str, float] = {
     "evalsuite.core.jobs.sweep_jobs": JOB_HEARTBEAT_SECONDS,
     "evalsuite.core.broker.prune_delivered": 600,
     "surveys.leasing.expire_all_leases": 30,
+    "generation.rounds.advance_rounds": 5,
 }
 
 LOGGING = {

@@ -15,6 +15,7 @@ from evalsuite.cli import (
     plan,
     ratings,
     report,
+    rounds,
     serve,
     story,
     study,
@@ -40,6 +41,7 @@ for module in (
     crowd,
     story,
     generate,
+    rounds,
     accounts,
     operate,
 ):

@@ -170,7 +170,7 @@ def _prose(text: str, spec: StudySpec) -> Markup:
         return Markup('<div class="prose" dir="auto">{}</div>').format(
             Markup(_markdown().render(text))
         )
-    return Markup('<div class="prose plain" dir="auto">{}</div>').format(text.strip("\n"))
+    return Markup('<div class="prose plain" dir="auto">{}</div>').format(text.strip())
 
 
 @cache

@@ -1,0 +1,47 @@
+import pytest
+
+from evalsuite.core.documents import parse_document
+from evalsuite.core.errors import InputError
+from surveys.spec import StudySpec, truncate
+
+
+def read(text):
+    return parse_document("name: s\n" + text, StudySpec, source="study.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("kind: pairwise\ncriteria: [{name: q, scale: [1, 5]}]", "take no `scale`"),
+        ("kind: likert\ncriteria: [{name: q, scale: [5, 1]}]", "lowest, highest"),
+        ("kind: likert\ncriteria: [{name: q, anchors: {7: Top}}]", "outside the scale"),
+        ("kind: likert\ncriteria: [q, Q]", "twice"),
+        ("kind: likert\ncriteria: [q]\nbaseline: a", "only for pairwise"),
+        ("kind: likert\ncriteria: [q]\njudgs: 3", "judges"),
+        ("kind: likert\ncriteria: [q]\njudges: 0", "judges"),
+        ("kind: pairwise\ncriteria: [q]\npairs: [[a, a]]", "with itself"),
+        ("kind: likert\ncriteria: [q]\ncomprehension: [{question: Why}]", "needs `options`"),
+    ],
+)
+def test_a_faulty_spec_names_the_file_and_the_cause(text, message):
+    with pytest.raises(InputError, match=f"(?s)study.yaml.*{message}"):
+        read(text)
+
+
+def test_words_that_yaml_would_convert_stay_as_typed():
+    spec = read("kind: Likert\ncriteria: [{name: no, scale: [-1, 1], anchors: {-1: No, 1: Yes}}]")
+
+    assert spec.criteria[0].name == "no"
+    assert spec.criteria[0].anchors == {-1: "No", 1: "Yes"}
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("one two\n\nthree four", "one two\n\nthree …"),
+        ("one two three\n", "one two three\n"),
+        ("灯台守に手紙が届いた", "灯台守 …"),
+    ],
+)
+def test_truncation_keeps_line_breaks_and_marks_only_a_real_cut(text, shown):
+    assert truncate(text, 3) == shown
