@@ -14,6 +14,8 @@ class Exit:
     code: str = ""
     url: str = ""
     fields: Mapping[str, str] = field(default_factory=dict)
+    #: Ask the rater to return the task, which frees their place.
+    give_back: bool = False
 
 
 def exit_for(visit: Visit) -> Exit:
