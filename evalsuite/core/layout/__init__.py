@@ -1,0 +1,1 @@
+"""What every panel page is made with: forms, lists, charts, downloads and headers."""

@@ -1,0 +1,50 @@
+// Conveniences only: every panel page works without this script.
+"use strict";
+
+// <form data-confirm="Sure?"> asks first. No form is sent twice by a double click.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
+  if (form.method !== "post") return;
+  form.ariaBusy = "true";
+  // A download or a new tab leaves this page in place.
+  setTimeout(() => (form.ariaBusy = null), 3000);
+});
+
+// <button data-copy="text">
+addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  await navigator.clipboard.writeText(button.dataset.copy);
+  const label = button.textContent;
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = label), 1500);
+});
+
+// <div id="x" data-live="5"> is replaced by its fresh self every 5 seconds, while that is live too.
+const refresh = async () => {
+  const live = [...document.querySelectorAll("[data-live]")];
+  if (!live.length) return;
+  await new Promise((wake) => setTimeout(wake, 1000 * live[0].dataset.live));
+  const response = document.hidden ? null : await fetch(location.href).catch(() => null);
+  if (response?.redirected) return location.assign(response.url);
+  if (response?.ok) {
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!fresh.querySelector("[data-live]")) return location.reload();
+    for (const part of live) {
+      const next = fresh.getElementById(part.id);
+      if (next && !part.contains(document.activeElement)) part.replaceWith(next);
+    }
+  }
+  refresh();
+};
+refresh();
+
+// What scrolls must be within reach of the keyboard.
+for (const box of document.querySelectorAll(".scroll, pre")) {
+  if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+}
+const tabs = document.querySelector(".side-links");
+const current = tabs?.querySelector("[aria-current]");
+if (current) tabs.scrollLeft = current.offsetLeft - 60;
