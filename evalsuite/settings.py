@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 
+from evalsuite.accounts.settings import *  # noqa: F403
 from evalsuite.home import home_folder, secret_key
 from evalsuite.packages import claim_packages
 
@@ -41,7 +42,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 # Applications
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -49,9 +50,13 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "axes",
+    "ninja",
     "evalsuite.core",
+    "evalsuite.accounts",
     "surveys",
+    "surveys.recruiters",
     "analysis",
+    "analysis.savings",
     "generation",
 ]
 MIDDLEWARE = [
@@ -61,6 +66,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "evalsuite.core.layout.guard.guard",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -88,7 +94,6 @@ AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
 ]
-AXES_VERBOSE = False
 
 # Database
 
@@ -145,6 +150,7 @@ SCHEDULE: dict[str, float] = {
     "evalsuite.core.jobs.sweep_jobs": JOB_HEARTBEAT_SECONDS,
     "evalsuite.core.broker.prune_delivered": 600,
     "surveys.leasing.expire_all_leases": 30,
+    "analysis.savings.schedule.take_due_looks": 5,
     "generation.rounds.advance_rounds": 5,
 }
 

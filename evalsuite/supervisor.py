@@ -100,7 +100,6 @@ def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
     from django.conf import settings
     from django.db import connection
 
-    check_port(host, port)
     connection.close()
     local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     address = f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}"

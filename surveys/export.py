@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models import QuerySet
 
 from evalsuite.core.tables import write_table
+from surveys import signals
 from surveys.models import Exclusion, Study
 
 SIDES = {1: "left", 0: "tie", -1: "right"}
@@ -106,7 +108,8 @@ def split_answers(study: Study, pages: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
     )
 
 
-def export_frame(study: Study) -> pd.DataFrame:
+def export_frame(study: Study, *, actor: User | None = None) -> pd.DataFrame:
+    signals.results_seen.send(Study, study=study, what="export", actor=actor)
     pages = pages_frame(study)
     pages["submitted"] = pd.to_datetime(pages["submitted"], utc=True).dt.strftime(
         "%Y-%m-%dT%H:%M:%SZ"

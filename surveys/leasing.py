@@ -13,6 +13,9 @@ from surveys.models import Exclusion, Judgment, Rater, Slot, Study
 from surveys.spec import StudySpec
 from surveys.sql import Seat, Statement
 
+_ON_OFFER = (Slot.State.OPEN, Slot.State.WAITING)
+_PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
+
 
 class NeedsStudyLock(Exception):
     """This step moves other raters' slots: roll back, and repeat it holding the lock alone."""
@@ -70,7 +73,8 @@ def lease_next(seat: Seat, spec: StudySpec, *, alone: bool) -> bool:
         raise NeedsStudyLock
     if not spec.has_places:
         quota.release(_expired_leases().filter(study_id=seat.study_id))
-        return _claim(seat, spec, place=0)
+        # Rather than turn a rater away while a look is due, run ahead into the next stage.
+        return any(_claim(seat, spec, place=0, state=state) for state in _ON_OFFER)
     if seat.place is not None:
         return False
     if seat.pages_done == 0 and _take_place(seat, spec):
@@ -83,7 +87,7 @@ def lease_next(seat: Seat, spec: StudySpec, *, alone: bool) -> bool:
 
 def has_work(seat: Seat, spec: StudySpec) -> bool:
     """Whether a slot is open to this rater now. Takes nothing."""
-    slots = Slot.objects.filter(study_id=seat.study_id, state=Slot.State.OPEN).exclude(
+    slots = Slot.objects.filter(study_id=seat.study_id, state__in=_ON_OFFER).exclude(
         item_id__in=Judgment.objects.filter(rater_id=seat.rater_id).values("item_id")
     )
     if seat.place is not None:
@@ -103,18 +107,14 @@ def expire_all_leases() -> None:
                 quota.release(overdue)
 
 
-_PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
-
-
 def _expired_leases() -> QuerySet[Slot]:
     return Slot.objects.filter(state=Slot.State.LEASED, expires_at__lte=timezone.now())
 
 
-def _claim(seat: Seat, spec: StudySpec, *, place: int) -> bool:
+def _claim(seat: Seat, spec: StudySpec, *, place: int, state: Slot.State = Slot.State.OPEN) -> bool:
     now = timezone.now()
-    if not sql.claim_slot(
-        seat, place=place, expires_at=now + timedelta(minutes=spec.lease_minutes)
-    ):
+    until = now + timedelta(minutes=spec.lease_minutes)
+    if not sql.claim_slot(seat, place=place, state=state.value, expires_at=until):
         return False
     seat.leased_at = now
     return True

@@ -74,11 +74,13 @@ def from_study(study: Study, *, limit: int | None = None) -> list[NewPrompt]:
 def check_systems(spec: StudySpec, prompts: Iterable[NewPrompt]) -> None:
     """Refuse a spec that names a system which has no output, or one that it leaves out."""
     present = sorted({output.system for prompt in prompts for output in prompt.outputs})
+    declared = spec.stopping.pairs if spec.stopping else None
     named = {
         "systems": spec.systems or [],
         "baseline": [spec.baseline] if spec.baseline else [],
         "reference": [spec.reference] if spec.reference else [],
         "pairs": [] if spec.pairs == "all" else [name for pair in spec.pairs for name in pair],
+        "stopping": [name for pair in declared or [] for name in pair],
     }
     for key, names in named.items():
         known = present if key == "systems" else spec.systems or present

@@ -1,6 +1,6 @@
-"""Moments at which the layers above act. Each is sent inside the study's lock.
+"""Moments at which the layers above act.
 
-A receiver refuses the change by raising `InputError`.
+Changes are announced inside the study's lock, and a receiver refuses one by raising `InputError`.
 """
 
 from django.dispatch import Signal
@@ -11,3 +11,7 @@ study_state_changed = Signal()
 study_extended = Signal()
 #: `rater`, whose personal data other apps must remove too.
 rater_erasing = Signal()
+#: `study`, outside any lock: a simulation has no scheduler to do what is due.
+simulated_rater_left = Signal()
+#: `study`, `what` ("export" or "report") and `actor`, outside any lock.
+results_seen = Signal()

@@ -7,7 +7,7 @@ from random import Random
 from django.db import transaction
 
 from evalsuite.core.errors import InputError
-from surveys import answers, journey, quota, sql
+from surveys import answers, journey, quota, signals, sql
 from surveys.exclusions import exclude_rater
 from surveys.journey import Stage, Ticket, Visit
 from surveys.locking import study_lock
@@ -76,7 +76,6 @@ def fill(
     crowd: Crowd,
     *,
     on_progress: Callable[[int, int], None] | None = None,
-    after_each: Callable[[], object] | None = None,
 ) -> None:
     """Send simulated raters to an open simulated study, one by one, until no slot is open."""
     if not study.simulated or study.state != Study.State.OPEN:
@@ -92,16 +91,15 @@ def fill(
         # One commit for each rater: a simulation has no acknowledged answer to lose.
         with transaction.atomic():
             rater = admit(study, source="simulated")
-            _SimulatedRater(number, crowd, opinion, outputs).take_part(rater)
+            SimulatedRater(number, crowd, opinion, outputs).take_part(rater)
         gained = rater.judgments.valid().count()
         done, idle = done + gained, 0 if gained else idle + 1
-        if after_each:
-            after_each()
+        signals.simulated_rater_left.send(Study, study=study)
         if on_progress:
             on_progress(min(done, start.slots), start.slots)
 
 
-class _SimulatedRater:
+class SimulatedRater:
     def __init__(
         self, number: int, crowd: Crowd, opinion: Opinion, outputs: Mapping[int, Output]
     ) -> None:

@@ -134,18 +134,18 @@ def read_page(item_id: int, shown: Sequence[int]) -> PageText:
     return PageText(rows[0][2], [texts[output_id] for output_id in shown], read_check(item_id))
 
 
-def claim_slot(seat: Seat, *, place: int, expires_at: datetime) -> bool:
-    """Lease the first open slot in a place's queue whose item the rater has not judged."""
+def claim_slot(seat: Seat, *, place: int, state: str, expires_at: datetime) -> bool:
+    """Lease the first slot in a place's queue whose item the rater has not judged."""
     rows = _rows(
         f"""UPDATE surveys_slot SET state = 'leased', holder_id = %s, expires_at = %s
             WHERE id = (
                 SELECT slot.id FROM surveys_slot slot
-                WHERE slot.study_id = %s AND slot.state = 'open' AND slot.place = %s
+                WHERE slot.study_id = %s AND slot.state = %s AND slot.place = %s
                   AND NOT EXISTS (SELECT 1 FROM surveys_judgment judgment
                                   WHERE judgment.rater_id = %s AND judgment.item_id = slot.item_id)
                 ORDER BY slot.position LIMIT 1 {_row_lock("FOR NO KEY UPDATE SKIP LOCKED")})
             RETURNING id, item_id, shown""",
-        [seat.rater_id, _stamp(expires_at), seat.study_id, place, seat.rater_id],
+        [seat.rater_id, _stamp(expires_at), seat.study_id, state, place, seat.rater_id],
     )
     if rows:
         seat.slot_id, seat.item_id, shown = rows[0]

@@ -269,7 +269,7 @@ def draft_pairwise(study: Study, *, systems: Sequence[str], owner: User | None =
     ]
     changes = {"kind": "pairwise", "systems": list(systems), "criteria": criteria}
     likert_only = dict.fromkeys(
-        ["per_page", "reference", "practice", "instructions", "comprehension"]
+        ["per_page", "reference", "stopping", "practice", "instructions", "comprehension"]
     )
     name = free_name(f"{(study.rehearses or study).name}-pairwise")
     return clone_study(study, name=name, changes=changes | likert_only, owner=owner)

@@ -18,8 +18,14 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Run the web server, the job worker and the scheduler."""
     open_home()
     from evalsuite import supervisor
+    from evalsuite.accounts.users import ensure_first_account
+
+    supervisor.check_port(host, port)
+    login = ensure_first_account()
 
     def announce(address: str) -> None:
+        if login:
+            print(f"Log in as {login[0]} with the password {login[1]} (shown only this once)")
         print(f"Serving on {address} (Ctrl-C stops it)", flush=True)
 
     supervisor.serve(host=host, port=port, on_ready=announce)

@@ -5,8 +5,8 @@ import logging
 import re
 from datetime import UTC, datetime
 
-# A study's link (/s/) and a rater's link (/r/) are all that it takes to answer as a rater.
-_SECRET_PATH = re.compile(r"(/[rs]/)[\w.:-]{12,}")
+# A study's link (/s/, or /c/ with a platform's ids) or a rater's (/r/) lets anyone answer.
+_SECRET_PATH = re.compile(r"(/[crs]/)[\w.:-]{12,}[^\s'\"]*")
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^@\s]+@")
 
 

@@ -78,7 +78,7 @@ def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
             **page,
         )
     if seat.study_state == Study.State.PAUSED:
-        return _ending(plan, "paused", again=path)
+        return _ending(plan, "paused", again=path, leave=exit_for(visit))
     return _render("resume", plan, **page)
 
 

@@ -76,6 +76,7 @@ def _refusal(study: Study) -> HttpResponse | None:
     if study.state != Study.State.OPEN:
         return pages.notice(study, "unavailable", status=403)
     # A leased slot may be overdue, and only a rater who asks for work can take it over.
-    if not study.slots.filter(state__in=[Slot.State.OPEN, Slot.State.LEASED]).exists():
+    wanted = [Slot.State.OPEN, Slot.State.LEASED, Slot.State.WAITING]
+    if not study.slots.filter(state__in=wanted).exists():
         return pages.notice(study, "no_work")
     return None

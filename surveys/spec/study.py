@@ -17,6 +17,8 @@ from surveys.spec.parts import (
     Section,
     Text,
 )
+from surveys.spec.recruiting import Recruiting
+from surveys.spec.stopping import FindBest, Stopping, check_rules
 from surveys.spec.wording import Wording
 
 _ONLY_FOR = {
@@ -49,6 +51,11 @@ class StudySpec(Section):
     confidence: bool = True
     seed: int | None = Field(default=None, ge=0, lt=2**63)
 
+    stopping: Stopping | None = None
+    find_best: FindBest | None = None
+    sample: PositiveInt | None = None
+
+    recruiting: Recruiting = Recruiting()
     access: Literal["link", "invitation"] = "link"
     lease_minutes: float = Field(default=30, gt=0, le=525_600)
     checks: CheckRule = CheckRule()
@@ -78,8 +85,16 @@ class StudySpec(Section):
     def _fold_keyword(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) else value
 
+    @field_validator("stopping", "find_best", mode="before")
+    @classmethod
+    def _true_means_the_defaults(cls, value: object) -> object:
+        if isinstance(value, bool):
+            return {} if value else None
+        return value
+
     @model_validator(mode="after")
     def _check_design(self) -> Self:
+        check_rules(self)
         for kind, keys in _ONLY_FOR.items():
             for key in keys:
                 if kind != self.kind and getattr(self, key) != StudySpec.model_fields[key].default:
@@ -123,6 +138,10 @@ class StudySpec(Section):
     def shown_text(self, text: str) -> str:
         """An output as raters see it."""
         return truncate(text, self.truncate_words)
+
+
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
 
 
 def truncate(text: str, words: int | None) -> str:

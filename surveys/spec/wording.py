@@ -79,3 +79,16 @@ class Wording(Section):
     dropped_detail: Sentence = "You were away for longer than the study could wait."
     completion_code: Sentence = "Your completion code"
     leave: Sentence = "Return to the platform"
+    give_back: Sentence = (
+        "Please return this task on the platform. Returning it does not count against you."
+    )
+    preview: Sentence = "Accept the task to begin"
+    preview_detail: Sentence = "You will read and rate texts. The instructions come first."
+    not_recognised: Sentence = "We could not confirm your place"
+    not_recognised_detail: Sentence = (
+        "Open the study again from the platform, without changing its address."
+    )
+    not_eligible: Sentence = "You cannot take part in this study"
+    not_eligible_detail: Sentence = (
+        "You have taken part in it or in a related study, or it is for invited raters only."
+    )
