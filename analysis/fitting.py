@@ -2,10 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from pydantic import TypeAdapter
 
 from analysis.models import StoredSurrogate, SurrogateRater
 from analysis.stored import study_ratings
@@ -14,7 +18,11 @@ from analysis.surrogates.feature_files import with_feature_table
 from evalsuite.core.audit import audit
 from evalsuite.core.bulk import insert_rows, to_json
 from evalsuite.core.errors import InputError
-from evalsuite.core.tables import TableSource
+from evalsuite.core.job_files import keep, local_copy
+from evalsuite.core.jobs import JobRun, start_job
+from evalsuite.core.models import Job
+from evalsuite.core.tables import TableSource, limits, read_table
+from evalsuite.core.text_files import read_bytes
 from surveys.models import Study
 from surveys.studies import find_study, with_judgments
 
@@ -29,16 +37,52 @@ def fit_study(
     owner: User | None = None,
 ) -> StoredSurrogate:
     """Fit the valid judgments so far. A `features` table replaces the outputs' own numbers."""
-    if study.spec.kind == "pairwise":
-        raise InputError(
-            f"{study.name!r} is a pairwise study, and a surrogate is a regression on scores. "
-            "Fit it to a Likert study; a pairwise study can then test its picks."
-        )
+    _require_scores(study)
     ratings = study_ratings(study)
     if features is not None and len(ratings.scores):
         ratings = with_feature_table(ratings, features)
     surrogate = fit_surrogate(ratings, settings or FitSettings())
     return store_surrogate(surrogate, study=study, owner=owner)
+
+
+def _require_scores(study: Study) -> None:
+    if study.spec.kind == "pairwise":
+        raise InputError(
+            f"{study.name!r} is a pairwise study, and a surrogate is a regression on scores. "
+            "Fit it to a Likert study; a pairwise study can then test its picks."
+        )
+
+
+def start_fit(
+    study: Study, *, settings: FitSettings, features: Path | None = None, owner: User | None = None
+) -> Job:
+    """Queue `fit_study`, so that a large study does not hold up the server that raters use."""
+    _require_scores(study)
+    kept = features and keep(read_bytes(features, limit=limits.MAX_BYTES), name=features.name)
+    params = {
+        "settings": asdict(settings),
+        "features": kept,
+        "file_name": features and features.name,
+    }
+    return start_job(
+        fit_job, title="Fit a surrogate", params=params, study_id=study.pk, owner=owner
+    )
+
+
+def fit_job(
+    run: JobRun, *, settings: dict[str, Any], features: str | None, file_name: str | None
+) -> dict[str, Any]:
+    study = Study.objects.filter(pk=run.job.study_id or 0).first()
+    if study is None:
+        raise InputError("The study was deleted before its surrogate was fitted.")
+    table = None
+    if features:
+        with local_copy(features) as path:
+            table = read_table(path, name=file_name)
+    chosen = TypeAdapter(FitSettings).validate_python(settings)
+    stored = fit_study(study, settings=chosen, features=table, owner=run.job.owner)
+    page = f"/studies/{quote(study.name)}/surrogates/{stored.pk}/"
+    return {"surrogate": stored.pk, "summary": describe(stored)["summary"], "path": page}
 
 
 def store_surrogate(

@@ -1,18 +1,13 @@
 """Keep each prompt's best candidate by a surrogate, and draft the study that tests the choice."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePath
-from shutil import copyfileobj
-from tempfile import TemporaryDirectory
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from django.contrib.auth.models import User
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import transaction
 
 from analysis.models import StoredSurrogate
@@ -21,6 +16,7 @@ from analysis.surrogates.candidates import Scored, score_outputs
 from analysis.surrogates.settings import MethodChoice
 from evalsuite.core.documents import validate
 from evalsuite.core.errors import InputError
+from evalsuite.core.job_files import keep, local_copy
 from evalsuite.core.jobs import JobRun, start_job
 from evalsuite.core.models import Job
 from evalsuite.core.tables import limits
@@ -50,8 +46,8 @@ class Selection:
     def table(self) -> pd.DataFrame:
         """Every candidate with its scores, and `pick`: best, random or blank."""
         table = self.scored.table().assign(pick="")
-        table.loc[self.best.to_numpy(), "pick"] = BEST
-        table.loc[self.random.to_numpy(), "pick"] = RANDOM
+        table.loc[self.best.tolist(), "pick"] = BEST
+        table.loc[self.random.tolist(), "pick"] = RANDOM
         return table
 
     def summary(self) -> dict[str, Any]:
@@ -110,11 +106,14 @@ def draft_comparison(
     owner: User | None = None,
     provenance: Mapping[str, Any] | None = None,
     sources: Sequence[Mapping[str, Any]] | None = None,
+    systems: tuple[str, str] = (BEST, RANDOM),
+    spec: StudySpec | None = None,
     mode: Study.Mode = Study.Mode.REAL,
 ) -> Study:
     """Draft a pairwise study of the best picks against the random ones.
 
-    `provenance` is recorded with the study, and `sources[row]` with that candidate.
+    `provenance` is recorded with the study, and `sources[row]` with that candidate. `systems`
+    names the two sides, and a `spec` replaces the pairwise one.
     """
     if selection.random.empty:
         raise InputError(
@@ -130,8 +129,8 @@ def draft_comparison(
         "seed": selection.seed,
     }
     return create_study(
-        spec=_follow_up_spec(stored, selection.surrogate, name),
-        outputs=_pairs(selection, stored.study, sources),
+        spec=spec or _follow_up_spec(stored, selection.surrogate, name),
+        outputs=_pairs(selection, stored.study, sources, systems),
         owner=owner,
         provenance={"selection": made_by, **(provenance or {})},
         mode=mode,
@@ -152,7 +151,10 @@ def _follow_up_spec(stored: StoredSurrogate, surrogate: Surrogate, name: str) ->
 
 
 def _pairs(
-    selection: Selection, rated: Study | None, sources: Sequence[Mapping[str, Any]] | None
+    selection: Selection,
+    rated: Study | None,
+    sources: Sequence[Mapping[str, Any]] | None,
+    systems: tuple[str, str],
 ) -> list[NewPrompt]:
     scored, best = selection.scored, selection.best[selection.random.index]
     rows = np.column_stack([best, selection.random]).ravel()
@@ -169,7 +171,7 @@ def _pairs(
     predicted = scored.predicted.loc[rows].to_dict("index")
     for prompt, pair in zip(prompts, rows.reshape(-1, 2).tolist(), strict=True):
         prompt.check = prompt.check or checks.get(prompt.text.strip())
-        for side, (pick, row) in enumerate(zip((BEST, RANDOM), pair, strict=True)):
+        for side, (pick, row) in enumerate(zip(systems, pair, strict=True)):
             output = prompt.outputs[side]
             record = {"system": output.system, "predicted": predicted[row]}
             record |= sources[row] if sources else {}
@@ -199,11 +201,21 @@ def ready_surrogate(
     return surrogate
 
 
+def check_follow_up(stored: StoredSurrogate, surrogate: Surrogate, name: str) -> None:
+    """Refuse, before any long work, a follow-up study that could not be drafted."""
+    if _follow_up_spec(stored, surrogate, name).has_media:
+        raise InputError(
+            "A follow-up of images, audio or video needs their files. Rank them with `evalsuite "
+            "surrogate score`, and create the study from the best."
+        )
+    if name and Study.objects.filter(name=name).exists():
+        raise InputError(f"A study called {name!r} already exists. Choose another name.")
+
+
 def start_selection(
     stored: StoredSurrogate,
     candidates: Path,
     *,
-    file_name: str | None = None,
     columns: Mapping[str, str] | None = None,
     criteria: Sequence[str] = (),
     method: MethodChoice | None = None,
@@ -215,19 +227,12 @@ def start_selection(
 ) -> Job:
     """Queue the job that scores `candidates`, keeps the best and drafts the study `name`."""
     surrogate = ready_surrogate(stored, criteria=criteria, method=method, force=force)
-    if _follow_up_spec(stored, surrogate, name).has_media:
-        raise InputError(
-            "A follow-up of images, audio or video needs their files. Rank them with `evalsuite "
-            "surrogate score`, and create the study from the best."
-        )
-    if name and Study.objects.filter(name=name).exists():
-        raise InputError(f"A study called {name!r} already exists. Choose another name.")
-    file_name = file_name or candidates.name
-    content = read_bytes(candidates, limit=limits.MAX_BYTES, name=file_name)
+    check_follow_up(stored, surrogate, name)
+    content = read_bytes(candidates, limit=limits.MAX_BYTES)
     params = {
         "surrogate_id": stored.pk,
-        "candidates": _keep(content, "candidates", suffix=PurePath(file_name).suffix[:9]),
-        "file_name": file_name,
+        "candidates": keep(content, name=candidates.name),
+        "file_name": candidates.name,
         "columns": dict(columns or {}),
         "criteria": list(criteria),
         "method": method,
@@ -237,7 +242,7 @@ def start_selection(
     }
     return start_job(
         selection_job,
-        title=f"Pick the best of {file_name}",
+        title=f"Pick the best of {candidates.name}",
         params=params,
         study_id=stored.study_id,
         owner=owner,
@@ -259,17 +264,18 @@ def selection_job(
     seed: int,
 ) -> dict[str, Any]:
     if run.checkpoint:  # The study was drafted just before the worker died.
-        return dict(run.checkpoint)
+        return dict(run.checkpoint["result"])
     stored = StoredSurrogate.objects.filter(pk=surrogate_id).first()
     if stored is None:
         raise InputError(f"Surrogate {surrogate_id} was deleted with its study. Fit another.")
     surrogate = ready_surrogate(stored, criteria=criteria, method=method, force=force)
-    outputs = _read_kept(candidates, columns=columns, name=file_name)
+    with local_copy(candidates) as path:
+        outputs = read_outputs(path, columns=columns, candidates=True, name=file_name)
     selection = select_best(outputs, surrogate, seed=seed, name=file_name, on_progress=run.progress)
     result = selection.summary()
     for note in result["notes"]:
         run.log(note)
-    result["scores_file"] = _keep(selection.table().to_parquet(), "selections", suffix=".parquet")
+    scores = keep(selection.table().to_parquet(), name="scores.parquet")
     with transaction.atomic():
         study = draft_comparison(
             selection,
@@ -278,33 +284,17 @@ def selection_job(
             owner=run.job.owner,
             provenance={"job": run.job.pk, "candidates": file_name},
         )
-        result |= {"study": study.name, "study_id": study.pk}
-        run.save(result)
+        result |= {"study": study.name, "path": f"/selections/{run.job.pk}/"}
+        run.save({"result": result, "scores": scores})
     return result
 
 
 def scored_candidates(job: Job) -> pd.DataFrame:
     """A finished selection job's `Selection.table`."""
-    with default_storage.open((job.result or {})["scores_file"]) as file:
-        return pd.read_parquet(file)
+    with local_copy((job.checkpoint or {})["scores"]) as path:
+        return pd.read_parquet(path)
 
 
 def best_picks(job: Job) -> pd.DataFrame:
     scored = scored_candidates(job)
     return scored[scored["pick"] == BEST].drop(columns="pick")
-
-
-def _keep(content: bytes, folder: str, *, suffix: str) -> str:
-    """Store a file where every worker can read it, once however often it is used."""
-    name = f"{folder}/{hashlib.sha256(content).hexdigest()}{suffix}"
-    return (
-        name if default_storage.exists(name) else default_storage.save(name, ContentFile(content))
-    )
-
-
-def _read_kept(kept: str, *, columns: Mapping[str, str], name: str) -> Outputs:
-    with TemporaryDirectory() as folder:
-        path = Path(folder, PurePath(kept).name)
-        with default_storage.open(kept) as source, path.open("wb") as copy:
-            copyfileobj(source, copy)
-        return read_outputs(path, columns=columns, candidates=True, name=name)

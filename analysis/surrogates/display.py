@@ -152,20 +152,14 @@ def comparison_grid(fit: CriterionFit) -> Grid | None:
     return Grid(caption, header[:columns], [row[:columns] for row in rows])
 
 
-def ranked_raters(fit: CriterionFit) -> pd.DataFrame:
-    """The fitted raters, heaviest first, with each one's `share` of the fusion."""
-    raters = fit.raters.reindex(columns=["n", "r2", "weight", "reference_score"]).astype(float)
-    raters["share"] = raters["weight"] / raters["weight"].sum()
-    return raters.sort_values("weight", ascending=False, kind="stable")
-
-
-def rater_grid(raters: pd.DataFrame, *, divided: bool, caption: str) -> Grid:
-    """Some rows of `ranked_raters`."""
+def rater_grid(raters: pd.DataFrame, *, total_weight: float, divided: bool, caption: str) -> Grid:
+    """Some rows of a fit's `raters`, with each one's share of the fusion."""
+    raters = raters.reindex(columns=["n", "r2", "weight", "reference_score"]).astype(float)
     columns = {
         "Ratings": (raters["n"], ",.0f"),
         "R²": (raters["r2"], ".3f"),
         "Weight": (raters["weight"], ".3f"),
-        "Share": (raters["share"], ".1%"),
+        "Share": (raters["weight"] / total_weight, ".1%"),
     }
     if raters["reference_score"].notna().any():
         columns["Reference score"] = (raters["reference_score"], ".3g")
@@ -176,9 +170,8 @@ def rater_grid(raters: pd.DataFrame, *, divided: bool, caption: str) -> Grid:
     return Grid(caption, ["Rater", *columns], rows)
 
 
-def skipped_summary(fit: CriterionFit) -> str:
-    counts = Counter(fit.skipped.values()).most_common()
-    return "Skipped: " + "; ".join(f"{reason} ({count:,})" for reason, count in counts)
+def skipped_summary(reasons: Counter[str]) -> str:
+    return "Skipped: " + "; ".join(f"{reason} ({n:,})" for reason, n in reasons.most_common())
 
 
 def _grids(surrogate: Surrogate, fit: CriterionFit) -> Iterator[Grid]:
@@ -187,11 +180,21 @@ def _grids(surrogate: Surrogate, fit: CriterionFit) -> Iterator[Grid]:
     yield coefficient_grid(fit)
     if len(fit.raters):
         caption = "Raters in the fusion" + _cut(len(fit.raters))
-        raters = ranked_raters(fit).head(RATERS_SHOWN)
-        yield rater_grid(raters, divided=surrogate.divides, caption=caption)
+        weights = fit.raters.reindex(columns=["weight"])["weight"]
+        heaviest = fit.raters.loc[weights.sort_values(ascending=False, kind="stable").index]
+        yield rater_grid(
+            heaviest.head(RATERS_SHOWN),
+            total_weight=weights.sum(),
+            divided=surrogate.divides,
+            caption=caption,
+        )
     if fit.skipped:
         rows = [[*pair] for pair in fit.skipped.items()][:RATERS_SHOWN]
-        yield Grid(skipped_summary(fit) + _cut(len(fit.skipped)), ["Rater", "Why"], rows)
+        yield Grid(
+            skipped_summary(Counter(fit.skipped.values())) + _cut(len(fit.skipped)),
+            ["Rater", "Why"],
+            rows,
+        )
 
 
 def _cut(rows: int) -> str:

@@ -28,11 +28,11 @@ def with_feature_table(
 
 def _prompt_keys(names: "pd.Series[str]", prompts: pd.DataFrame) -> "pd.Series[str]":
     """A features file may call a prompt by its id or by its text, spaced in any way."""
-    keys = {}
+    keys: dict[str, str] = {}
     for column in prompts.filter(["text", "prompt"]):
         spelled = prompts[column].astype("str").fillna("").map(_plain)
         keys |= dict(zip(spelled, prompts["prompt"], strict=True))
-    return names.map(lambda name: keys.get(_plain(name), name))
+    return names.map({name: keys.get(_plain(name), name) for name in names.unique()})
 
 
 def _plain(text: str) -> str:

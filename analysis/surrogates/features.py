@@ -99,9 +99,10 @@ def term_values(frame: pd.DataFrame, terms: Sequence[str]) -> Floats:
             row[:] = frame[name].to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise InputError(f"The feature {name!r} must hold numbers: {error}.") from None
-        row[np.isinf(row)] = np.nan
-        if (np.abs(row) > _LARGEST).any():
-            raise InputError(f"The feature {name!r} exceeds {_LARGEST:g}. Use its logarithm.")
+        if not -_LARGEST <= row.min(initial=0) <= row.max(initial=0) <= _LARGEST:
+            row[np.isinf(row)] = np.nan
+            if (np.abs(row) > _LARGEST).any():
+                raise InputError(f"The feature {name!r} exceeds {_LARGEST:g}. Use its logarithm.")
         if term != name:
             row *= row
     return values

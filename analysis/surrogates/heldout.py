@@ -35,7 +35,9 @@ class Fitter:
     @cached_property
     def rater_fits(self) -> RaterFits | None:
         raters, pool = self.evidence.raters, self.evidence.pool
-        return raters and RaterFits.of(raters, pool, enough=raters.n >= self.ratings_needed)
+        if raters is None:
+            return None
+        return RaterFits.of(raters, pool, enough=raters.n >= self.ratings_needed)
 
     @cached_property
     def coefficients(self) -> dict[Method, Floats]:
@@ -64,15 +66,16 @@ class Fitter:
 
     def _summarise(self, rows: Codes | slice) -> Evidence:
         rater, chosen = self.sample.rater, self.sample.chosen[rows]
-        values = self.sample.values[:, rows]
-        everyone = Moments.pooled(values)
+        values = np.ascontiguousarray(self.sample.values[:, rows])
         if rater is None:
+            everyone = Moments.pooled(values)
             return Evidence(None, everyone, everyone)
-        codes, pool = rater.codes[rows], everyone
-        if not chosen.all():
-            values, codes = values[:, chosen], codes[chosen]
-            pool = Moments.pooled(values)
-        return Evidence(Moments.of(values, codes, len(rater.names)), pool, everyone)
+        if chosen.all():
+            raters = Moments.of(values, rater.codes[rows], len(rater.names))
+            everyone = raters.merged()
+            return Evidence(raters, everyone, everyone)
+        raters = Moments.of(values[:, chosen], rater.codes[rows][chosen], len(rater.names))
+        return Evidence(raters, raters.merged(), Moments.pooled(values))
 
 
 def hold_out(fitter: Fitter, settings: FitSettings) -> HeldOut | None:

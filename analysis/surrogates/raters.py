@@ -33,14 +33,14 @@ def fit_raters(
     needed = FitSettings(min_ratings=min_ratings).ratings_needed(len(features) + 1)
     values = term_values(frame, [*features, score])
     codes, names = pd.factorize(frame[rater])
-    complete = (codes >= 0) & ~np.isnan(values.sum(axis=0))
+    complete = (codes >= 0) & ~np.isnan(values).any(axis=0)
     if not complete.any():
         raise InputError("No row has a rater, a score and every feature.")
     if not complete.all():
         values, codes = values.compress(complete, axis=1), codes[complete]
 
     moments = Moments.of(values, codes, len(names))
-    fits = RaterFits.of(moments, Moments.pooled(values), enough=moments.n >= needed)
+    fits = RaterFits.of(moments, moments.merged(), enough=moments.n >= needed)
     r2, weight, *coefficients = np.where(
         fits.fitted, [fits.regressions.r2, fits.weights, *fits.regressions.coefficients], np.nan
     )
@@ -48,6 +48,7 @@ def fit_raters(
     return pd.DataFrame(
         dict(zip((*_COLUMNS, INTERCEPT, *features), columns, strict=True)),
         index=pd.Index(names, name=rater),
+        copy=False,
     )
 
 

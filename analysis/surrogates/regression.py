@@ -5,6 +5,7 @@ The group is the last axis throughout, so that each step is one long vector oper
 """
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from analysis.stats.arrays import Codes, Floats, Mask, ratio
 
 # A sum of squares this small beside the one it came from is rounding error.
 _NEGLIGIBLE = 1e-11
+# This many rows stay in the processor's cache while their products are taken.
+_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -28,21 +31,35 @@ class Moments:
         """Summarise `values` (variable, row) by `group`."""
         n = np.bincount(group, minlength=groups).astype(float)
         mean = np.array([np.bincount(group, row, groups) for row in values]) / np.maximum(n, 1)
-        centred = [row - centre.take(group) for row, centre in zip(values, mean, strict=True)]
-        cross = np.empty((len(values), len(values), groups))
-        for i, j in zip(*np.triu_indices(len(values)), strict=True):
-            cross[i, j] = cross[j, i] = np.bincount(group, centred[i] * centred[j], groups)
-        return cls(n, mean, _flatten_constants(cross, floor=n * (_NEGLIGIBLE * mean) ** 2))
+        cross = np.zeros((len(values), len(values), groups))
+        pairs = list(combinations_with_replacement(range(len(values)), 2))
+        for start in range(0, len(group), _BLOCK):
+            block = group[start : start + _BLOCK]
+            centred = values[:, start : start + _BLOCK] - mean.take(block, axis=1)
+            for i, j in pairs:
+                np.add.at(cross[i, j], block, centred[i] * centred[j])
+        for i, j in pairs:
+            cross[j, i] = cross[i, j]
+        return cls._tidied(n, mean, cross)
 
     @classmethod
     def pooled(cls, values: Floats) -> Self:
         """Summarise all rows as one group."""
-        n = values.shape[1]
-        mean = values.sum(axis=1, keepdims=True) / max(n, 1)
+        n = np.array([float(values.shape[1])])
+        mean = ratio(values.sum(axis=1, keepdims=True), n)
         centred = values - mean
-        cross = (centred @ centred.T)[..., None]
-        floor = n * (_NEGLIGIBLE * mean) ** 2
-        return cls(np.array([float(n)]), mean, _flatten_constants(cross, floor=floor))
+        return cls._tidied(n, mean, (centred @ centred.T)[..., None])
+
+    @classmethod
+    def _tidied(cls, n: Floats, mean: Floats, cross: Floats) -> Self:
+        return cls(n, mean, _flatten_constants(cross, floor=n * (_NEGLIGIBLE * mean) ** 2))
+
+    def merged(self) -> Self:
+        """All groups as one."""
+        n = self.n.sum(keepdims=True)
+        mean = ratio(self.mean @ self.n, n)[:, None]
+        gaps = self.mean - mean
+        return self._tidied(n, mean, (self.cross.sum(axis=2) + (gaps * self.n) @ gaps.T)[..., None])
 
     @property
     def squares(self) -> Floats:

@@ -143,7 +143,8 @@ class CriterionFit:
         )
 
     def predict(self, features: pd.DataFrame) -> Floats:
-        return np.array([*self.coefficients.values()]) @ self._design(features)
+        scores: Floats = np.array([*self.coefficients.values()]) @ self._design(features)
+        return scores
 
     def standard_error(self, features: pd.DataFrame) -> Floats:
         if self.covariance is None:

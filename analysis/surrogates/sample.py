@@ -206,14 +206,14 @@ def _join(sample: Sample, frame: pd.DataFrame, terms: Sequence[str]) -> None:
 def _with_features(sample: Sample, terms: Sequence[str]) -> Sample:
     """Only the ratings whose output has every feature."""
     missing = np.isnan(sample.values[:-1])
-    rows = missing.any(axis=0)
+    rows = np.logical_or.reduce(missing)
     if not rows.any():
         return sample
-    first = rows.argmax()
+    first = int(rows.argmax())
     system = sample.system.names[sample.system.codes[first]]
     prompt = sample.prompt.names[sample.prompt.codes[first]]
     because = (
-        f"their outputs lack a feature (such as {terms[missing[:, first].argmax()]!r} for "
+        f"their outputs lack a feature (such as {terms[int(missing[:, first].argmax())]!r} for "
         f"{system!r} on prompt {prompt[:60]!r})"
     )
     return sample.without(rows, because=because, reason="rated only outputs that lack features")
@@ -248,7 +248,7 @@ def _normalised(sample: Sample, reference: str, how: Normalisation) -> Sample:
     else:
         values[-1] = scores - anchor
     return (
-        replace(sample, values=values, reference_scores=by_rater.to_numpy())
+        replace(sample, values=values, reference_scores=by_rater.to_numpy(dtype=np.float64))
         .without(
             missing,
             because="their rater did not score that prompt's reference",

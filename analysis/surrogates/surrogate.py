@@ -149,7 +149,7 @@ class Surrogate:
         for fit in self.criteria.values():
             for name, (low, high) in fit.ranges.items():
                 beyond |= ((measured[name] < low) | (measured[name] > high)).to_numpy()
-        return pd.Series(beyond, index=features.index)
+        return pd.Series(beyond, index=features.index, dtype=bool)
 
     def overall(self, predicted: pd.DataFrame) -> "pd.Series[float]":
         """One score from `predict`'s columns: their mean, weighted so that no scale dominates."""

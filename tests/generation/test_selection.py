@@ -71,7 +71,7 @@ def test_a_surrogate_that_loses_runs_only_when_forced(start):
     assert not Job.objects.exists()
 
     job = run_job(start(stored, force=True).pk)
-    draft = Study.objects.get(pk=job.result["study_id"])
+    draft = Study.objects.get(name=job.result["study"])
     assert draft.provenance["selection"]["loses_to_mean"] == ["quality"]
 
 
