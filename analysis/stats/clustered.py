@@ -15,7 +15,8 @@ from scipy.special import stdtr, stdtrit
 
 from analysis.stats.arrays import Codes, Floats, crossed, ratio, totals
 
-_WHOLE = 1 - 1e-9
+#: A group with this share of the weight has all of it.
+WHOLE = 1 - 1e-9
 
 
 @dataclass(frozen=True)
@@ -95,30 +96,40 @@ def clustered_mean(values: Floats, prompt: Codes, rater: Codes | None = None) ->
     return clustered_estimate(value, [term])
 
 
-def clustered_estimate(value: float, terms: Sequence[Term]) -> Estimate:
-    """Give a standard error to a sum of terms. Without raters, only prompts count as sampled."""
+def clustered_estimate(
+    value: float, terms: Sequence[Term], *, rater_terms: Sequence[Term] | None = None
+) -> Estimate:
+    """Give a standard error to one term, or the sum of two.
+
+    Without raters, only the prompts count as sampled. `rater_terms` is for a statistic on which
+    an answer has one influence as part of a prompt, and another as part of a rater's work.
+    """
     prompts = _cluster(terms, [term.prompt for term in terms])
+    noise = 1e-12 * sum(float(np.abs(term.error).sum()) for term in terms)
     if prompts is None:
         return Estimate(value)
-    rater_codes = [term.rater for term in terms if term.rater is not None]
-    raters = cells = None
-    if rater_codes:
+    if rater_codes := [term.rater for term in terms if term.rater is not None]:
         cell = crossed(np.concatenate([t.prompt for t in terms]), np.concatenate(rater_codes))
         ends = np.cumsum([len(codes) for codes in rater_codes])
-        raters, cells = _cluster(terms, rater_codes), _cluster(terms, np.split(cell, ends[:-1]))
-        if raters is None:
+        raters = _cluster(rater_terms or terms, rater_codes)
+        cells = _cluster(rater_terms or terms, np.split(cell, ends[:-1]))
+        if raters is None or cells is None:
             return Estimate(value)
-    noise = 1e-12 * sum(float(np.abs(term.error).sum()) for term in terms)
-    found = combine(value, prompts, raters, cells)
+        found = combine(value, prompts, raters, cells.variance)
+    else:
+        found = combine(value, prompts)
     return found if found.se is not None and found.se > noise else Estimate(value)
 
 
 def combine(
-    value: float, prompts: Clustering, raters: Clustering | None, cells: Clustering | None
+    value: float, prompts: Clustering, raters: Clustering | None = None, cells: float = 0
 ) -> Estimate:
-    """Add the raters' excess to the prompts' variance. A cell is one rater on one prompt."""
+    """Add the raters' excess to the prompts' variance.
+
+    `cells` is the variance that the two share: that of each rater's answers on each prompt.
+    """
     variance, df = prompts.variance, prompts.df
-    if raters is not None and cells is not None:
+    if raters is not None:
         excess = _rater_excess(prompts, raters, cells)
         if excess > 0:
             variance += excess
@@ -138,10 +149,10 @@ def clustering(variance: float, shares: Floats) -> Clustering:
     return Clustering(variance, df, concentration, trace / concentration)
 
 
-def _rater_excess(prompts: Clustering, raters: Clustering, cells: Clustering) -> float:
+def _rater_excess(prompts: Clustering, raters: Clustering, cells: float) -> float:
     # Subtracting the overall mean hides part of each kind of variation from the other's sums.
-    hidden = max(prompts.variance - cells.variance, 0) * raters.concentration
-    seen = raters.variance - cells.variance + hidden / (1 - raters.concentration)
+    hidden = max(prompts.variance - cells, 0) * raters.concentration
+    seen = raters.variance - cells + hidden / (1 - raters.concentration)
     return seen / raters.visible / (1 - prompts.concentration)
 
 
@@ -149,7 +160,7 @@ def _cluster(terms: Sequence[Term], codes: Sequence[Codes]) -> Clustering | None
     """None if one group holds the whole of a term, which leaves nothing to compare it with."""
     size = max(int(each.max()) for each in codes) + 1
     shares = [totals(each, term.weight, size) for term, each in zip(terms, codes, strict=True)]
-    if any(share.max() > _WHOLE for share in shares):
+    if any(share.max() > WHOLE for share in shares):
         return None
     # A large group pulls the mean towards itself, and so looks more typical than it is.
     sums = [
