@@ -28,10 +28,12 @@ def resolve_by_rules(doc: Doc) -> list[Entity]:
 
 def quoted_words(doc: Doc) -> set[int]:
     """The indexes of tokens in direct speech. A quotation left open ends with its paragraph."""
+    double = any(word.text in ('"', "“") for word in doc)
     inside, quoted = False, set()
     for word in doc:
-        if word.text in ('"', "“", "”", "‘") or (word.text in "'’" and word.tag_ in ("``", "''")):
-            inside = word.text in "“‘" or (word.text != "”" and not inside)
+        single = word.text == "‘" or (word.text in ("'", "’") and word.tag_ in ("``", "''"))
+        if word.text in ('"', "“", "”") if double else single:
+            inside = word.text in "“‘" or (word.text not in "”’" and not inside)
         elif word.text.count("\n") > 1:
             inside = False
         elif inside:
@@ -48,7 +50,12 @@ class _Reader:
         self.at: dict[int, Entity] = {}
         self.by_word: defaultdict[str, deque[Entity]] = defaultdict(lambda: deque(maxlen=REACH))
         self.recent: deque[tuple[Entity, float]] = deque(maxlen=REACH)
-        self.speakers: dict[str, Entity] = {}
+        narrator = Entity(pronoun="i", animate=True)
+        self.speakers = {
+            "i": narrator,
+            "we": Entity(pronoun="we", plural=True, animate=True, members=(narrator,)),
+            "you": Entity(pronoun="you", animate=True),
+        }
 
     def read(self) -> list[Entity]:
         for number, sentence in enumerate(self.doc.sents):
@@ -78,7 +85,8 @@ class _Reader:
         self.at[word.i] = entity
         if word.dep_ in ("appos", "attr") and len(entity.mentions) > 1:
             return
-        salience = sentence + PROMINENCE.get(word.dep_, 0.0) - (word.i in self.quoted)
+        role = word.head.dep_ if word.dep_ == "conj" else word.dep_
+        salience = sentence + PROMINENCE.get(role, 0.0) - (word.i in self.quoted)
         if not is_time_word(word) or entity.animate:
             self.recent.append((entity, salience))
         partner = self.at.get(word.head.i) if word.dep_ == "conj" else None
@@ -176,16 +184,17 @@ class _Reader:
     def _most_salient(self, family: str, barred: Entity | None) -> Entity | None:
         best, best_score = None, float("-inf")
         for entity, salience in self.recent:
-            score = salience + 0.5 * (entity.pronoun == family)
-            score += family == "they" and entity.animate
+            score = salience + 0.9 * (entity.pronoun == family)
+            # A story keeps coming back to its main figures.
+            score += 0.1 * min(len(entity.mentions), 8)
+            score += {"they": 1.0, "it": -0.3}.get(family, 0.0) * entity.animate
             if entity is not barred and _agrees(entity, family) and score >= best_score:
                 best, best_score = entity, score
         return best
 
     def _speaker(self, word: Token, family: str) -> Entity | None:
         if word.i not in self.quoted:
-            narrator = Entity(pronoun=family, plural=family == "we", animate=True)
-            return self.speakers.setdefault(family, narrator)
+            return self.speakers[family]
         verb = next((v for v in word.ancestors if v.lemma_ in lexicon.SPEECH_VERBS), None)
         subject = subject_of(verb) if verb is not None and family == "i" else None
         if subject is None or subject.i in self.quoted:

@@ -54,11 +54,29 @@ TIME_ADVERBS = _words("later earlier ago afterwards afterward meanwhile")
 TIME_CONJUNCTIONS = _words("when while after before until till once whenever")
 PLACE_PREPOSITIONS = _words("""
     in at on inside outside under beneath below above behind beside near within among aboard""")
+PLACES = _words("""
+    house home cottage hut cabin castle palace tower church temple school library hospital shop
+    store market inn tavern cafe restaurant bakery mill farm barn stable shed factory workshop
+    office station airport harbour harbor port dock pier prison museum theatre theater hall room
+    kitchen bedroom attic cellar basement corridor garden yard courtyard orchard field meadow
+    forest wood jungle desert mountain hill valley cave cliff island beach shore coast sea ocean
+    lake pond river marsh bridge road street lane path square park village town city kingdom
+    country land world camp roof deck laboratory lab apartment hotel""")
+BODY = _words("""
+    body head face eye ear nose mouth lip tooth hair neck shoulder arm hand finger leg knee foot
+    back heart breath voice tail wing paw beak tear""")
+MOTION_VERBS = _words("""
+    go come walk run return ride drive climb hurry rush sail row fly swim travel creep wander
+    step march crawl""")
+#: Verbs whose complement takes place in someone's mind or words, not in the story's world.
+MENTAL_VERBS = _words("think believe hope wish dream imagine wonder fear remember suspect")
 #: Nouns after a place preposition that make an idiom of it: "in fact", "on purpose".
-NOT_PLACES = _words("""
+NOT_PLACES = (
+    _words("""
     fact case turn return silence surprise fear anger horror love trouble danger hurry way end
-    voice purpose foot hand arm head face eye mind heart back shoulder knee pocket mouth once
-    last first least all""")
+    purpose mind pocket once last first least all""")
+    | BODY
+)
 #: Verbs whose "at", "on" or "in" marks a target and not a place.
 AIMING_VERBS = _words("look stare glance smile laugh shout point aim wave knock rely believe put")
 SPEECH_VERBS = _words("""

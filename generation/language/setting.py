@@ -21,7 +21,11 @@ def is_time_word(word: Token) -> bool:
 
 def time_of(verb: Token) -> Span | None:
     """The first adverbial of time: "one night", "at dawn", "two days later", "when it rained"."""
-    return next((phrase(child) for child in verb.children if _tells_time(child)), None)
+    found: Span | None = None
+    for span in (phrase(child) for child in verb.children if _tells_time(child)):
+        if found is None or found.end == span.start:  # "At midnight on Friday" is one time.
+            found = verb.doc[(found or span).start : span.end]
+    return found
 
 
 def place_of(verb: Token) -> Span | None:

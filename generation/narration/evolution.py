@@ -1,9 +1,11 @@
 """Evolve a story's narrations, over one seed or several, in steps that can be saved and resumed."""
 
 import base64
+import math
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,12 +16,14 @@ from generation.narration.kernels import kernels_for
 from generation.narration.nsga import MAX_POINTS, Ranking
 from generation.narration.objectives import Objectives
 from generation.narration.population import TOO_NEAR, EvolutionSettings, Population, fitness
-from generation.narration.space import METRICS, Narration, Space, metrics_of
+from generation.narration.space import Narration, Space, metrics_of
 from generation.narration.text import Teller
 
 #: A run records its progress about this often.
 STEPS = 100
 RUNNERS_UP = 20
+#: How many evolved narrations a verification has, and how many of their rivals.
+GROUP_SIZE = 5
 
 
 class Record(BaseModel):
@@ -54,9 +58,22 @@ class Evolution:
     front: list[Narration]
     #: The best of the rest.
     runners_up: list[Narration]
-    #: The non-dominated members of the random first generations.
+    #: The non-dominated members of the random first generations, or their best few.
     initial: list[Narration]
     history: list[Record]
+
+    @classmethod
+    def of(
+        cls, space: Space, objectives: Objectives, settings: EvolutionSettings, last: Checkpoint
+    ) -> Self:
+        if not last.front:
+            raise InputError(
+                f"No narration was found at a distance of {settings.min_distance:g} from the "
+                "original. Lower the minimum distance."
+            )
+        scores = objectives.scores(metrics_of(last.front))[objectives.rows]
+        front = [last.front[index] for index in np.lexsort(-scores[::-1])]
+        return cls(space, objectives, settings, front, last.runners_up, last.initial, last.history)
 
     @property
     def beats_original(self) -> bool:
@@ -79,8 +96,17 @@ class Evolution:
             notes.append(f"No narration found is predicted to beat the original story. {advice}")
         return notes
 
-    def to_json(self) -> dict[str, object]:
+    def to_json(self) -> dict[str, Any]:
         teller = Teller(self.space.network)
+
+        def told(narration: Narration) -> dict[str, Any]:
+            scores = self.objectives.predict(narration)
+            return {
+                **self.space.describe(narration),
+                "scores": scores,
+                "text": teller.tell(narration),
+            }
+
         return {
             "chains": self.space.network.chain_ids(),
             "layers": self.space.layers,
@@ -88,25 +114,10 @@ class Evolution:
             "settings": self.settings.model_dump(mode="json"),
             "beats_original": self.beats_original,
             "notes": self.notes(),
-            "original": self._describe([self.space.original()], teller)[0],
-            "front": self._describe(self.front, teller),
+            "original": told(self.space.original()),
+            "front": [told(narration) for narration in self.front],
             "history": [record.model_dump() for record in self.history],
         }
-
-    def _describe(self, narrations: Sequence[Narration], teller: Teller) -> list[dict[str, object]]:
-        people = self.space.story.participants
-        scores = self.objectives.scores(metrics_of(narrations)).T.tolist()
-        return [
-            {
-                "order": list(narration.order),
-                "threshold": narration.threshold,
-                "cast": [people[actor].id for actor in narration.cast],
-                "metrics": dict(zip(METRICS, narration.metrics, strict=True)),
-                "scores": dict(zip(self.objectives.criteria, own, strict=True)),
-                "text": teller.tell(narration),
-            }
-            for narration, own in zip(narrations, scores, strict=True)
-        ]
 
 
 class Search:
@@ -162,16 +173,7 @@ class Search:
         )
 
     def result(self) -> Evolution:
-        state = self._state
-        if not state.front:
-            raise InputError(
-                f"No narration was found at a distance of {self.settings.min_distance:g} from the "
-                "original. Lower the minimum distance."
-            )
-        scores = self.objectives.scores(metrics_of(state.front))[self.objectives.rows]
-        front = [state.front[index] for index in np.lexsort(-scores[::-1])]
-        parts = front, state.runners_up, state.initial, state.history
-        return Evolution(self.space, self.objectives, self.settings, *parts)
+        return Evolution.of(self.space, self.objectives, self.settings, self._state)
 
     def _start(self) -> Population:
         state, genomes = self._state, None
@@ -188,7 +190,8 @@ class Search:
             genomes=genomes,
         )
         if genomes is None:
-            state.initial = _distinct([*state.initial, *self._decode(population.front())])
+            enough = max(len(population.front()), math.ceil(GROUP_SIZE / self.settings.runs))
+            state.initial = _distinct([*state.initial, *self._decode(population.genomes[:enough])])
             if self.settings.generations:
                 self._record(population)
         return population

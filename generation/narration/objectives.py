@@ -8,7 +8,7 @@ from analysis.surrogates import Surrogate
 from evalsuite.core.errors import InputError, listing
 from generation.narration.arrays import Floats
 from generation.narration.nsga import MAX_OBJECTIVES
-from generation.narration.space import METRICS, ORIGINAL_METRICS
+from generation.narration.space import METRICS, ORIGINAL_METRICS, Narration, metrics_of
 
 MAX_COEFFICIENT = 1e9
 #: Scores that differ by rounding alone must tie, or a dominated narration joins the front.
@@ -48,6 +48,10 @@ class Objectives:
         terms = (self._slopes + self._squares * values if self._curved else self._slopes) * values
         total: Floats = self._intercepts + terms[0] + terms[1] + terms[2] + terms[3]
         return total.round(DECIMALS)
+
+    def predict(self, narration: Narration) -> dict[str, float]:
+        scores = self.scores(metrics_of([narration]))[:, 0]
+        return dict(zip(self.criteria, scores.tolist(), strict=True))
 
     def original_scores(self) -> Floats:
         return self.scores(np.array(ORIGINAL_METRICS)[:, None])[:, 0]

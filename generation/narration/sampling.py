@@ -8,7 +8,7 @@ import numpy as np
 
 from evalsuite.core.errors import InputError
 from generation.narration.arrays import Floats, Genes
-from generation.narration.evolution import Evolution
+from generation.narration.evolution import GROUP_SIZE, Evolution
 from generation.narration.kernels import kernels_for
 from generation.narration.space import METRICS, Narration, Space, metrics_of
 
@@ -83,26 +83,39 @@ def varied(narrations: Sequence[Narration], count: int, *, first: int = 0) -> li
     return chosen
 
 
-def verification_sample(
-    evolution: Evolution, count: int = 5
-) -> tuple[list[Narration], list[Narration]]:
-    """Varied narrations from the best random ones, and from the evolved ones.
+def best_evolved(evolution: Evolution, *, besides: Sequence[Narration] = ()) -> list[Narration]:
+    """Varied narrations of the front, and runners-up where it has too few.
 
-    The original is rated beside them, so it is never one of them. Runners-up make up for a
-    front of too few.
+    The original is rated beside them, so it is never one of them.
     """
-    front = [narration for narration in evolution.front if not narration.is_original]
-    evolved = varied(front, count, first=_best_overall(evolution, front))
-    spare = [narration for narration in evolution.runners_up if not narration.is_original]
-    evolved += spare[: count - len(evolved)]
+    front, spare = (
+        [each for each in narrations if not each.is_original and each not in besides]
+        for narrations in (evolution.front, evolution.runners_up)
+    )
+    return [*varied(front, GROUP_SIZE, first=_best_overall(evolution, front)), *spare][:GROUP_SIZE]
+
+
+def verification_sample(evolution: Evolution) -> tuple[list[Narration], list[Narration]]:
+    """Varied narrations from the best random ones, and from the evolved ones."""
+    evolved = best_evolved(evolution)
     random = [each for each in evolution.initial if not each.is_original and each not in evolved]
-    initial = varied(random, count, first=_best_overall(evolution, random))
+    initial = varied(random, GROUP_SIZE, first=_best_overall(evolution, random))
     if not initial or not evolved:
         raise InputError(
             "Evolution found nothing that random narrations had not, so there is nothing to "
             "verify. The story is too small, or the run too short."
         )
     return initial, evolved
+
+
+def improves_on(evolution: Evolution, narrations: Sequence[Narration]) -> bool:
+    """Whether the front is predicted to beat one of these on an objective, and lose on none."""
+    front, old = (
+        evolution.objectives.scores(metrics_of(group))[evolution.objectives.rows]
+        for group in (evolution.front, narrations)
+    )
+    gains = front[:, :, None] - old[:, None, :]
+    return bool(((gains >= 0).all(axis=0) & (gains > 0).any(axis=0)).any())
 
 
 def most_uncertain(

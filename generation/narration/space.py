@@ -1,8 +1,9 @@
 """All the narrations of one story, as genomes that can be drawn, repaired, measured and read."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -82,6 +83,23 @@ class Space:
             cast=tuple(self._scratch[decoding.CAST, : self.actors].tolist()),
             metrics=tuple(metrics.tolist()),
         )
+
+    def describe(self, narration: Narration) -> dict[str, Any]:
+        return {
+            "order": list(narration.order),
+            "threshold": narration.threshold,
+            "cast": [self.story.participants[actor].id for actor in narration.cast],
+            "metrics": dict(zip(METRICS, narration.metrics, strict=True)),
+        }
+
+    def recall(self, described: Mapping[str, Any]) -> Narration:
+        """The narration that `describe` gave this for."""
+        actors = {
+            participant.id: actor for actor, participant in enumerate(self.story.participants)
+        }
+        cast = tuple(actors[name] for name in described["cast"])
+        metrics = tuple(described["metrics"][name] for name in METRICS)
+        return Narration(tuple(described["order"]), described["threshold"], cast, metrics)
 
     def encode(self, order: Sequence[int], threshold: int, cast: Sequence[int]) -> Genes:
         layers = np.roll(np.arange(self.layers), 1 - threshold) + self.chains

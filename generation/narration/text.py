@@ -33,11 +33,9 @@ class Teller:
 
     def tell(self, narration: Narration) -> str:
         people = self.story.participants
+        parts = zip(people, narration.cast, strict=True)
         voice = Voice(
-            {
-                slot.id: (slot, people[actor])
-                for slot, actor in zip(people, narration.cast, strict=True)
-            }
+            {slot.id: (slot, people[actor]) for slot, actor in parts}, narration.is_original
         )
         paragraphs: list[list[str]] = []
         last_time = last_space = ""
@@ -55,8 +53,12 @@ class Teller:
                 paragraphs.append([])
                 voice.forget()
             cue, steps_back = _cue(jump, steps_back, states_time=bool(time and new_time))
-            phrases = [cue, time * new_time, space * new_space, self.story.events[event].text]
-            paragraphs[-1].append(self._sentence(voice, [text for text in phrases if text]))
+            text = self.story.events[event].text
+            openers = [
+                cue,
+                *(each for each in (time * new_time, space * new_space) if not _says(text, each)),
+            ]
+            paragraphs[-1].append(self._sentence(voice, [*filter(None, openers), text]))
         return "\n\n".join(" ".join(paragraph) for paragraph in paragraphs)
 
     def _events(self, narration: Narration) -> Iterator[tuple[int, Jump]]:
@@ -91,6 +93,12 @@ class Teller:
         if first is None or first[0] in self._proper or first[0] != first[0].capitalize():
             return text
         return text[0].lower() + text[1:]
+
+
+def _says(text: str, phrase: str) -> bool:
+    """Whether the event's own words give its time or place already. One word may be chance."""
+    words = same_phrase(phrase)
+    return " " in words and bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", same_phrase(text)))
 
 
 def _cue(jump: Jump, steps_back: int, *, states_time: bool) -> tuple[str, int]:

@@ -32,6 +32,8 @@ class Voice:
 
     #: Participant id -> who had the part, and who has it now.
     cast: dict[str, tuple[Participant, Participant]]
+    #: The author's own telling, whose pronouns stand as they were written.
+    original: bool = False
     introduced: set[str] = field(default_factory=set)
     #: Who was mentioned in the event before, and so far in this one.
     earlier: list[Participant] = field(default_factory=list)
@@ -85,8 +87,8 @@ class Voice:
     def _pronoun(self, actor: Participant, form: str) -> str | None:
         """A reader takes a pronoun for the first who fits: in this event, or else the last one."""
         pronoun = pronoun_of(actor)
-        if form == "themselves":
-            return PRONOUNS[pronoun or "they"][-1]
+        if form == "themselves" or (self.original and pronoun):
+            return PRONOUNS[pronoun or "they"][PRONOUN_FORMS.index(form)]
         here = [other for other in self.mentioned if pronoun_of(other) == pronoun]
         fitting = here or [other for other in self.earlier if pronoun_of(other) == pronoun]
         if pronoun is None or not fitting or fitting[0] is not actor:

@@ -84,7 +84,7 @@ def test_a_flashback_is_announced_and_names_whoever_is_not_yet_known():
         {"text": "{mara:they} slept.", "time": "One night"},
     )
     assert tell(*events) == (
-        "At dawn, in the tower, Mara woke. In the yard, rain fell on her.\n\nOne night, Mara slept."
+        "At dawn, in the tower, Mara woke. In the yard, rain fell on her.\n\nOne night, she slept."
     )
     assert tell(*events, threshold=1) == (
         "One night, in the yard, Mara slept.\n\n"
@@ -119,3 +119,8 @@ def test_the_sample_stories_read_cleanly_in_any_telling(name, events):
     for narration in spread_sample(space).narrations:
         faults = r"[{}]|(?:^|\. )[a-z]|[a-z,] The |twins was|twins's|  |,,"
         assert re.findall(faults, teller.tell(narration), flags=re.MULTILINE) == []
+
+
+def test_a_setting_that_the_event_gives_is_not_said_twice():
+    event = {"text": "{mara} sang in the yard.", "time": "At dawn", "space": "In the yard"}
+    assert tell(event) == "At dawn, Mara sang in the yard."
