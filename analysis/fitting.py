@@ -9,12 +9,12 @@ from urllib.parse import quote
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from pydantic import TypeAdapter
 
 from analysis.models import StoredSurrogate, SurrogateRater
 from analysis.stored import study_ratings
 from analysis.surrogates import FitSettings, Surrogate, fit_surrogate
 from analysis.surrogates.feature_files import with_feature_table
+from analysis.surrogates.settings import settings_from_json
 from evalsuite.core.audit import audit
 from evalsuite.core.bulk import insert_rows, to_json
 from evalsuite.core.errors import InputError
@@ -79,7 +79,7 @@ def fit_job(
     if features:
         with local_copy(features) as path:
             table = read_table(path, name=file_name)
-    chosen = TypeAdapter(FitSettings).validate_python(settings)
+    chosen = settings_from_json(settings)
     stored = fit_study(study, settings=chosen, features=table, owner=run.job.owner)
     page = f"/studies/{quote(study.name)}/surrogates/{stored.pk}/"
     return {"surrogate": stored.pk, "summary": describe(stored)["summary"], "path": page}

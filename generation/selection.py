@@ -13,6 +13,7 @@ from django.db import transaction
 from analysis.models import StoredSurrogate
 from analysis.surrogates import Surrogate
 from analysis.surrogates.candidates import Scored, score_outputs
+from analysis.surrogates.display import warnings
 from analysis.surrogates.settings import MethodChoice
 from evalsuite.core.documents import validate
 from evalsuite.core.errors import InputError
@@ -58,7 +59,8 @@ class Selection:
             "compared": len(compared),
             "predicted_best": float(overall[compared].mean()) if len(compared) else None,
             "predicted_random": float(overall[self.random].mean()) if len(compared) else None,
-            "notes": [*self.scored.outputs.notes, *self._cautions()],
+            "cautions": self._cautions(),
+            "notes": [*self.scored.outputs.notes],
         }
 
     def _cautions(self) -> list[str]:
@@ -70,7 +72,8 @@ class Selection:
             "Best picks with a feature beyond the range that raters saw, where the surrogate "
             "is guessing": self.scored.extrapolated[self.best].sum(),
         }
-        return [f"{what}: {count:,}." for what, count in counts.items() if count]
+        cautions = [f"{what}: {count:,}." for what, count in counts.items() if count]
+        return [*warnings(self.surrogate), *cautions]
 
 
 def select_best(
@@ -273,8 +276,6 @@ def selection_job(
         outputs = read_outputs(path, columns=columns, candidates=True, name=file_name)
     selection = select_best(outputs, surrogate, seed=seed, name=file_name, on_progress=run.progress)
     result = selection.summary()
-    for note in result["notes"]:
-        run.log(note)
     scores = keep(selection.table().to_parquet(), name="scores.parquet")
     with transaction.atomic():
         study = draft_comparison(

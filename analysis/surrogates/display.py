@@ -19,6 +19,7 @@ RATERS_SHOWN = 50
 _WORST_FIRST: tuple[Verdict, ...] = ("loses", "unclear", "unchecked", "wins")
 _ILL_CONDITIONED = 30
 _NOTHING = "–"
+_SIMULATED = "The raters are simulated, so the surrogate says nothing of people's taste."
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,18 @@ def _headline(name: str, fit: CriterionFit) -> str:
     return f"{text} The {METHOD_NAMES[fit.winner]} does best ({best.rmse:.3f}){doubt}."
 
 
+def warnings(surrogate: Surrogate) -> list[str]:
+    """What must travel with any score from this surrogate."""
+    found = [headline.text for headline in headlines(surrogate) if headline.verdict == "loses"]
+    return [*found, _SIMULATED] if surrogate.origin and surrogate.origin.simulated else found
+
+
 def remarks(surrogate: Surrogate) -> list[str]:
     """What a reader must know about the whole surrogate."""
     found = []
     if origin := surrogate.origin:
         if origin.simulated:
-            found.append("The raters are simulated, so this says nothing of people's taste.")
+            found.append(_SIMULATED)
         if origin.interim:
             found.append("The study was still collecting when this was fitted.")
         if raters := origin.settings.get("raters"):
@@ -92,8 +99,9 @@ def remarks(surrogate: Surrogate) -> list[str]:
             f"Texts are measured as raters saw them: cut to {surrogate.truncate_words} words."
         )
     measured = surrogate.text_features or ()
-    names = [f"{n} (from the text)" if n in measured else n for n in surrogate.features]
-    return [*found, f"Features: {', '.join(names) or 'none'}."]
+    columns = [name for name in surrogate.features if name not in measured]
+    kinds = {"Features": columns, "Features measured from the text": measured}
+    return found + [f"{kind}: {', '.join(names)}." for kind, names in kinds.items() if names]
 
 
 def cautions(fit: CriterionFit) -> list[str]:
@@ -154,13 +162,16 @@ def comparison_grid(fit: CriterionFit) -> Grid | None:
 
 def rater_grid(raters: pd.DataFrame, *, total_weight: float, divided: bool, caption: str) -> Grid:
     """Some rows of a fit's `raters`, with each one's share of the fusion."""
-    raters = raters.reindex(columns=["n", "r2", "weight", "reference_score"]).astype(float)
+    raters = raters.reindex(columns=["n", "rank", "r2", "weight", "reference_score"]).astype(float)
     columns = {
         "Ratings": (raters["n"], ",.0f"),
+        "Design rank": (raters["rank"], ".0f"),
         "R²": (raters["r2"], ".3f"),
         "Weight": (raters["weight"], ".3f"),
         "Share": (raters["weight"] / total_weight, ".1%"),
     }
+    if raters["rank"].nunique() < 2:
+        del columns["Design rank"]
     if raters["reference_score"].notna().any():
         columns["Reference score"] = (raters["reference_score"], ".3g")
         if divided:

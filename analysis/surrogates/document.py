@@ -25,6 +25,7 @@ _Coefficients = Annotated[dict[str, _Number], Field(min_length=1, max_length=MAX
 
 class _Rater(BaseModel):
     n: int | None = None
+    rank: int | None = None
     r2: _Number | None = None
     weight: _Number | None = None
     reference_score: _Number | None = None

@@ -65,7 +65,7 @@ def _why_absent(name: str, ratings: Ratings, *, known: Sequence[str]) -> str:
 def _texts(outputs: pd.DataFrame, prompts: pd.DataFrame | None) -> pd.DataFrame:
     """The outputs' `text`, and `prompt` as text in place of an id, as far as they are known."""
     texts = outputs.filter(["text"])
-    if prompts is not None and "text" in prompts:
+    if prompts is not None and "text" in prompts and (prompts["text"] != "").any():
         wording = dict(zip(prompts["prompt"].tolist(), prompts["text"].tolist(), strict=True))
         texts = texts.assign(prompt=outputs["prompt"].map(wording))
     return texts

@@ -3,15 +3,17 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from analysis.ratings import Ratings
+from analysis.stats.arrays import Mask
 from analysis.surrogates.features import INTERCEPT
 from analysis.surrogates.groups import like_minded
 from analysis.surrogates.heldout import Fitter, hold_out
-from analysis.surrogates.regression import Space, condition_number
+from analysis.surrogates.regression import condition_number
 from analysis.surrogates.results import CriterionFit
 from analysis.surrogates.sample import Prepared, Sample, prepare
 from analysis.surrogates.settings import FitSettings
@@ -86,18 +88,17 @@ def _fit_criterion(sample: Sample, prepared: Prepared, settings: FitSettings) ->
     if not sample.chosen.any():
         raise _Unfitted(" ".join(["It has no usable ratings.", *sample.notes]))
     fitter = Fitter(sample, settings.ratings_needed(len(names)))
-    pool, rater_fits = fitter.evidence.pool, fitter.rater_fits
-    space = rater_fits.space if rater_fits else Space.of(pool)
+    pool, pooled = fitter.evidence.pool, fitter.evidence.pooled
     if pool.squares[-1, 0] == 0:
         raise _Unfitted("Every score is the same, so there is nothing to predict.")
-    if not space.rank:
+    if not pooled.independent.any():
         raise _Unfitted("Every rated output has the same features. Add features that differ.")
 
     fits = {
         method: dict(zip(names, coefficients.tolist(), strict=True))
         for method, coefficients in fitter.coefficients.items()
     }
-    method = settings.method or ("fused" if rater_fits else "pooled")
+    method = settings.method or ("fused" if sample.rater else "pooled")
     if method != "best" and method not in fits:
         raise _Unfitted(_why_no_raters(fitter))
 
@@ -112,9 +113,9 @@ def _fit_criterion(sample: Sample, prepared: Prepared, settings: FitSettings) ->
             name: (float(values.min()), float(values.max()))
             for name, values in zip(features, rated, strict=True)
         },
-        rank=space.rank + 1,
-        condition_number=condition_number(pool, space),
-        unidentified=tuple(t for t, u in zip(prepared.terms, space.unidentified, strict=True) if u),
+        rank=int(pooled.rank[0]),
+        condition_number=condition_number(pool, pooled),
+        unidentified=tuple(compress(prepared.terms, pooled.unidentified[:, 0])),
         notes=sample.notes,
     )
     return _with_raters(fit, fitter, names).using(method)
@@ -139,12 +140,21 @@ def _with_raters(fit: CriterionFit, fitter: Fitter, names: Sequence[str]) -> Cri
         return replace(fit, notes=(*fit.notes, "There are no rater ids, so ratings are pooled."))
     fitted = fits.fitted
     index = sample.rater.names[fitted].rename("rater")
-    columns = {"n": moments.n.astype(int), "r2": fits.regressions.r2, "weight": fits.weights}
+    found = fits.regressions
+    columns = {
+        "n": moments.n.astype(int),
+        "rank": found.rank,
+        "r2": found.r2,
+        "weight": fits.weights,
+    }
     if sample.reference_scores is not None:
         columns["reference_score"] = sample.reference_scores
-    own = fits.regressions.coefficients.T[fitted]
+    own = found.coefficients.T[fitted]
     skipped = ~fitted & (moments.n > 0)
     reasons = fits.reasons(fitter.ratings_needed)[skipped]
+    notes = _unidentified_by_some(fit, found.unidentified[:, fitted])
+    if len(own) > 1 and np.count_nonzero(fits.weights) == 1:
+        notes.append("The worst-fitted rater gets no weight, so the fusion is one rater's fit.")
     return replace(
         fit,
         raters=pd.DataFrame({name: values[fitted] for name, values in columns.items()}, index),
@@ -152,7 +162,19 @@ def _with_raters(fit: CriterionFit, fitter: Fitter, names: Sequence[str]) -> Cri
         spread=dict(zip(names, own.std(0, ddof=1).tolist(), strict=True)) if len(own) > 1 else {},
         skipped=dict(zip(sample.rater.names[skipped].tolist(), reasons, strict=True))
         | sample.dropped,
+        notes=(*fit.notes, *notes),
     )
+
+
+def _unidentified_by_some(fit: CriterionFit, unidentified: Mask) -> list[str]:
+    counts = zip(fit.terms, np.count_nonzero(unidentified, axis=1), strict=True)
+    return [
+        f"For {count:,} of {unidentified.shape[1]:,} fitted raters, {term!r} was constant or moved "
+        "in step with other terms. Their slopes for it are of least norm (0, if it was constant), "
+        "which biases the fused and equal-weight fits."
+        for term, count in counts
+        if count and term not in fit.unidentified
+    ]
 
 
 def _digest(by_criterion: dict[str, Sample]) -> str:

@@ -6,15 +6,17 @@ Narration", IEEE Access, 2018.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from analysis.stats.arrays import Floats, Mask
-from analysis.surrogates.regression import Moments, Regressions, Space, regress
+from analysis.surrogates.regression import Moments, Regressions, regress
 from analysis.surrogates.settings import Method
 
-#: The shrunk fit adds this many of the pool's ratings to each rater's, per coefficient.
+#: The shrunk fit adds this many of the pool's ratings to each rater's, per coefficient, which
+#: steadies those who gave few.
 BORROWED_PER_COEFFICIENT = 4
 _EQUAL_R2 = 1e-9
 
@@ -26,32 +28,31 @@ class Skip(IntEnum):
     TOO_FEW = 1
     CONSTANT = 2
     NO_RESIDUAL = 3
-    RANK = 4
+    SAME_FEATURES = 4
 
 
 @dataclass(frozen=True)
 class RaterFits:
-    space: Space
     regressions: Regressions
     skip: np.typing.NDArray[np.int64]
     #: Eq. 7, and 0 for those skipped.
     weights: Floats
 
     @classmethod
-    def of(cls, raters: Moments, pool: Moments, *, enough: Mask) -> Self:
+    def of(cls, raters: Moments, pooled: Regressions, *, enough: Mask) -> Self:
         """Fit each rater, and weigh those who have `enough` ratings and a meaningful R²."""
-        space = Space.of(pool)
-        regressions = regress(raters, space)
+        regressions = regress(raters, within=pooled)
+        rank = regressions.rank
         skip = np.select(
-            [~enough, raters.squares[-1] == 0, raters.n <= space.rank + 1, ~regressions.full_rank],
-            [Skip.TOO_FEW, Skip.CONSTANT, Skip.NO_RESIDUAL, Skip.RANK],
+            [~enough, raters.squares[-1] == 0, rank == 1, raters.n <= rank],
+            [Skip.TOO_FEW, Skip.CONSTANT, Skip.SAME_FEATURES, Skip.NO_RESIDUAL],
         )
         weights = np.zeros(len(skip))
         if (fitted := skip == Skip.NO).any():
             r2 = regressions.r2[fitted]
             spread = np.ptp(r2)
             weights[fitted] = (r2 - r2.min()) / spread if spread > _EQUAL_R2 else 1
-        return cls(space, regressions, skip, weights)
+        return cls(regressions, skip, weights)
 
     @property
     def fitted(self) -> Mask:
@@ -63,7 +64,7 @@ class RaterFits:
             Skip.TOO_FEW: f"fewer than {ratings_needed} ratings",
             Skip.CONSTANT: "constant scores",
             Skip.NO_RESIDUAL: "no more ratings than coefficients",
-            Skip.RANK: "too little variation in the features",
+            Skip.SAME_FEATURES: "constant features",
         }
         return np.array([reasons.get(skip) for skip in Skip], dtype=object)[self.skip]
 
@@ -79,6 +80,10 @@ class Evidence:
     #: Those and the ratings of all other raters.
     everyone: Moments
 
+    @cached_property
+    def pooled(self) -> Regressions:
+        return regress(self.pool)
+
 
 def fit_methods(evidence: Evidence, fits: RaterFits | None) -> dict[Method, Floats]:
     """The coefficients, intercept first, of each method that these ratings allow."""
@@ -89,19 +94,11 @@ def fit_methods(evidence: Evidence, fits: RaterFits | None) -> dict[Method, Floa
         found["equal"] = coefficients @ fits.fitted / fits.fitted.sum()
 
     pool = evidence.pool
-    space = fits.space if fits else Space.of(pool)
-    found["pooled"] = regress(pool, space).coefficients[:, 0]
+    found["pooled"] = evidence.pooled.coefficients[:, 0]
     if evidence.raters is not None:
         present = evidence.raters.n > 0
-        everyone = evidence.everyone
-        shrunk = regress(
-            topped_up(evidence.raters, everyone), space if everyone is pool else Space.of(everyone)
-        )
+        prior = evidence.everyone.resized(BORROWED_PER_COEFFICIENT * len(pool.mean))
+        shrunk = regress(evidence.raters.plus(prior))
         found["shrunk"] = shrunk.coefficients @ present / present.sum()
     found["mean"] = np.append(pool.mean[-1], np.zeros(len(pool.mean) - 1))
     return found
-
-
-def topped_up(raters: Moments, everyone: Moments) -> Moments:
-    """Each rater's ratings with some of the pool's added, which steadies those who gave few."""
-    return raters.plus(everyone.resized(BORROWED_PER_COEFFICIENT * len(everyone.mean)))

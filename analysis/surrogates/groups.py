@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from analysis.ratings import Ratings
 from analysis.stats.arrays import Codes, Floats, Mask
-from analysis.surrogates.regression import Moments, Space, regress
+from analysis.surrogates.regression import Moments, regress
 from analysis.surrogates.sample import prepare
 from analysis.surrogates.settings import FitSettings
 from evalsuite.core.errors import InputError
@@ -80,8 +80,7 @@ class _Tastes:
         """Of each rater under each group's refitted slopes (rater, group)."""
         n = self.freedom @ membership
         by_group = Moments(n, np.zeros((len(self.cross), len(n))), self.cross @ membership)
-        total = Moments(n[:1], by_group.mean[:, :1], by_group.cross.sum(axis=2, keepdims=True))
-        slopes = regress(by_group, Space.of(total)).coefficients[1:]
+        slopes = regress(by_group).coefficients[1:]
         residual = np.vstack([-slopes, np.ones(len(n))])
         squares = np.tensordot(self.cross, residual[:, None] * residual, axes=([0, 1], [0, 1]))
         # One variance for all groups, or careful and careless raters of one taste would split.

@@ -34,10 +34,10 @@ class Fitter:
 
     @cached_property
     def rater_fits(self) -> RaterFits | None:
-        raters, pool = self.evidence.raters, self.evidence.pool
+        raters, pooled = self.evidence.raters, self.evidence.pooled
         if raters is None:
             return None
-        return RaterFits.of(raters, pool, enough=raters.n >= self.ratings_needed)
+        return RaterFits.of(raters, pooled, enough=raters.n >= self.ratings_needed)
 
     @cached_property
     def coefficients(self) -> dict[Method, Floats]:
@@ -58,9 +58,8 @@ class Fitter:
         qualified = self.rater_fits.fitted & (raters.n > 0)
         if 2 * (enough & qualified).sum() < qualified.sum():
             enough = qualified
-        found = fit_methods(
-            Evidence(raters, pool, everyone), RaterFits.of(raters, pool, enough=enough)
-        )
+        rest = Evidence(raters, pool, everyone)
+        found = fit_methods(rest, RaterFits.of(raters, rest.pooled, enough=enough))
         # A fusion that has nobody left to fuse knows only the mean.
         return {method: found.get(method, found["mean"]) for method in self.coefficients}
 

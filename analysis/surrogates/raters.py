@@ -7,11 +7,11 @@ import pandas as pd
 
 from analysis.surrogates.features import INTERCEPT, term_names, term_values
 from analysis.surrogates.fusion import RaterFits
-from analysis.surrogates.regression import Moments
+from analysis.surrogates.regression import Moments, regress
 from analysis.surrogates.settings import FitSettings
 from evalsuite.core.errors import InputError, listing, suggestion
 
-_COLUMNS = ("n", "r2", "weight", "skipped")
+_COLUMNS = ("n", "rank", "r2", "weight", "skipped")
 
 
 def fit_raters(
@@ -24,9 +24,10 @@ def fit_raters(
 ) -> pd.DataFrame:
     """Regress each rater's scores on the `features` columns, by ordinary least squares.
 
-    Returns a row per rater, in order of appearance: `n`, `r2`, the fusion's `weight`, why they
-    are `skipped` if they are, `intercept`, and a slope per feature. Rows that lack a rater, a
-    score or a feature do not count.
+    Returns a row per rater, in order of appearance: `n`, the `rank` of their design, `r2`, the
+    fusion's `weight`, why they are `skipped` if they are, `intercept`, and a slope per feature.
+    Below full rank, slopes are of least norm. Rows that lack a rater, a score or a feature do
+    not count.
     """
     features = term_names([features] if isinstance(features, str) else features, quadratic=False)
     _check_columns(frame, features, rater=rater, score=score)
@@ -40,11 +41,18 @@ def fit_raters(
         values, codes = values.compress(complete, axis=1), codes[complete]
 
     moments = Moments.of(values, codes, len(names))
-    fits = RaterFits.of(moments, moments.merged(), enough=moments.n >= needed)
+    fits = RaterFits.of(moments, regress(moments.merged()), enough=moments.n >= needed)
     r2, weight, *coefficients = np.where(
         fits.fitted, [fits.regressions.r2, fits.weights, *fits.regressions.coefficients], np.nan
     )
-    columns = (moments.n.astype(int), r2, weight, fits.reasons(needed), *coefficients)
+    columns = (
+        moments.n.astype(int),
+        fits.regressions.rank,
+        r2,
+        weight,
+        fits.reasons(needed),
+        *coefficients,
+    )
     return pd.DataFrame(
         dict(zip((*_COLUMNS, INTERCEPT, *features), columns, strict=True)),
         index=pd.Index(names, name=rater),

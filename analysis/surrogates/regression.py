@@ -4,6 +4,7 @@ Rows are read once. Leaving some out, or pooling groups, is then arithmetic on s
 The group is the last axis throughout, so that each step is one long vector operation.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Self
@@ -93,62 +94,51 @@ def _flatten_constants(cross: Floats, *, floor: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Space:
-    """Which slopes a set of rows can tell apart."""
-
-    #: Terms that no earlier terms determine.
-    independent: Mask
-    #: Turns any least-squares slopes into those of least norm, which predict the same.
-    projection: Floats
-
-    @classmethod
-    def of(cls, pool: Moments) -> Self:
-        terms = len(pool.mean) - 1
-        reduced, pivots = _eliminate(pool.cross, np.ones(terms, dtype=bool))
-        independent = pivots[:, 0]
-        null = (np.eye(terms) - reduced[:terms, :terms, 0])[:, ~independent]
-        basis = np.linalg.qr(null).Q if null.size else null
-        return cls(independent, np.eye(terms) - basis @ basis.T)
-
-    @property
-    def rank(self) -> int:
-        return int(self.independent.sum())
-
-    @property
-    def unidentified(self) -> Mask:
-        """Terms that are constant, or that move in step with others."""
-        return np.diagonal(self.projection) < 1 - _NEGLIGIBLE
-
-
-@dataclass(frozen=True)
 class Regressions:
     coefficients: Floats  # intercept then slopes, group
     r2: Floats  # 0 where the scores are constant
-    full_rank: Mask
+    #: Terms that no earlier terms determine (term, group).
+    independent: Mask
+    #: Terms that are constant, or that move in step with others (term, group).
+    unidentified: Mask
+
+    @property
+    def rank(self) -> Codes:
+        """Of each group's design, the intercept included."""
+        return np.count_nonzero(self.independent, axis=0) + 1
 
 
-def regress(moments: Moments, space: Space) -> Regressions:
-    """One ordinary least-squares fit per group, of least norm where `space` is deficient."""
-    reduced, pivots = _eliminate(moments.cross, space.independent)
-    slopes = space.projection @ (reduced[:-1, -1] * pivots)
+def regress(moments: Moments, *, within: Regressions | None = None) -> Regressions:
+    """One ordinary least-squares fit per group. Slopes that are not unique are of least norm.
+
+    Terms that all rows together (`within`) cannot tell apart are not tried again in a group.
+    """
+    terms = len(moments.mean) - 1
+    tried = range(terms) if within is None else np.flatnonzero(within.independent).tolist()
+    reduced, independent = _eliminate(moments.cross, tried)
+    slopes = reduced[:-1, -1] * independent
+    unidentified = ~independent
+    # A constant term has a slope of 0 already. Terms in step with others must share theirs.
+    if (tied := (unidentified & (moments.squares[:-1] > 0)).any(axis=0)).any():
+        null = _null_space(reduced[..., tied], independent[:, tied], moments.squares[:-1, tied])
+        excess = null @ (np.linalg.pinv(null) @ slopes.T[tied, :, None])
+        slopes[:, tied] -= excess[..., 0].T
+        unidentified[:, tied] = np.count_nonzero(null, axis=2).T > 0
     intercept = moments.mean[-1] - (slopes * moments.mean[:-1]).sum(axis=0)
     total = moments.cross[-1, -1]
-    unexplained = np.divide(reduced[-1, -1], total, out=np.ones_like(total), where=total > 0)
-    return Regressions(
-        coefficients=np.vstack([intercept, slopes]),
-        r2=np.clip(1 - unexplained, 0, 1),
-        full_rank=pivots.sum(axis=0) == space.rank,
-    )
+    r2 = np.clip(ratio(total - reduced[-1, -1], total), 0, 1)
+    return Regressions(np.vstack([intercept, slopes]), r2, independent, unidentified)
 
 
-def _eliminate(cross: Floats, terms: Mask) -> tuple[Floats, Mask]:
+def _eliminate(cross: Floats, terms: Iterable[int]) -> tuple[Floats, Mask]:
     """Gauss-Jordan elimination on `terms`, passing over those that earlier ones determine.
 
-    The last column ends as the slopes, above the residual sum of squares.
+    The last column ends as the slopes, above the residual sum of squares. The column of a term
+    that was passed over ends as its own slopes on the earlier terms.
     """
     reduced = cross.copy()
-    pivots = np.zeros((len(terms), cross.shape[-1]), dtype=bool)
-    for k in np.flatnonzero(terms):
+    pivots = np.zeros((len(cross) - 1, cross.shape[-1]), dtype=bool)
+    for k in terms:
         pivots[k] = reduced[k, k] > _NEGLIGIBLE * cross[k, k]
         row = reduced[k, k:] / np.where(pivots[k], reduced[k, k], np.inf)
         reduced[:, k:] -= reduced[:, k, None] * row
@@ -156,11 +146,17 @@ def _eliminate(cross: Floats, terms: Mask) -> tuple[Floats, Mask]:
     return reduced, pivots
 
 
-def condition_number(pool: Moments, space: Space) -> float:
+def _null_space(reduced: Floats, independent: Mask, squares: Floats) -> Floats:
+    """Changes of the slopes that change no prediction, as columns (group, term, term)."""
+    on_earlier = np.triu(reduced[:-1, :-1].transpose(2, 0, 1), 1) * independent.T[:, :, None]
+    matters = on_earlier**2 * squares.T[:, :, None] > _NEGLIGIBLE * squares.T[:, None]
+    null: Floats = (np.eye(len(squares)) - on_earlier * matters) * ~independent.T[:, None]
+    return null
+
+
+def condition_number(pool: Moments, fit: Regressions) -> float:
     """Of the centred, standardised terms that are independent. Past about 30, slopes are shaky."""
-    if not space.rank:
-        return 1.0
-    kept = np.flatnonzero(space.independent)
+    kept = np.flatnonzero(fit.independent)
     cross = pool.cross[..., 0][np.ix_(kept, kept)]
     scale = np.sqrt(np.diagonal(cross))
     return float(np.sqrt(np.linalg.cond(cross / np.outer(scale, scale))))

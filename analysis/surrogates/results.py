@@ -64,7 +64,7 @@ class CriterionFit:
     #: The coefficients of every method, the one in use included.
     fits: dict[Method, dict[str, float]] = field(default_factory=dict)
     n: int | None = None
-    #: By rater: `n`, `r2`, `weight` and, where scores are normalised, `reference_score`.
+    #: By rater: `n`, `rank`, `r2`, `weight` and, where scores are normalised, `reference_score`.
     raters: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: By rater, in the same order: their own coefficients.
     rater_coefficients: pd.DataFrame = field(default_factory=pd.DataFrame)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from pydantic import BaseModel, ConfigDict
+
+from evalsuite.core.documents import validate
 from evalsuite.core.errors import InputError, suggestion
 
 Method = Literal["fused", "equal", "pooled", "shrunk", "mean"]
@@ -68,3 +71,13 @@ class FitSettings:
 
     def ratings_needed(self, coefficients: int) -> int:
         return self.min_ratings or max(10, 2 * coefficients)
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    settings: FitSettings
+
+
+def settings_from_json(data: object) -> FitSettings:
+    return validate({"settings": data}, _Request, source="The request").settings

@@ -158,7 +158,7 @@ def _show(surrogate: "Surrogate", *, out: Path | None, as_json: bool) -> None:
     if out:
         surrogate.save(out)
     if as_json:
-        _warn_of_losses(surrogate)
+        _warn(surrogate)
         print_json(surrogate.to_json())
     else:
         print(surrogate)
@@ -166,12 +166,11 @@ def _show(surrogate: "Surrogate", *, out: Path | None, as_json: bool) -> None:
         note(f"Wrote {out}.")
 
 
-def _warn_of_losses(surrogate: "Surrogate") -> None:
-    from analysis.surrogates.display import headlines
+def _warn(surrogate: "Surrogate") -> None:
+    from analysis.surrogates.display import warnings
 
-    for headline in headlines(surrogate):
-        if headline.verdict == "loses":
-            note(headline.text)
+    for warning in warnings(surrogate):
+        note(warning)
 
 
 def _is_file(name: str) -> bool:
@@ -238,7 +237,7 @@ def score(
 
     _check_target(out, inputs=[outputs, Path(name)])
     surrogate = _loaded(name).only(criteria or ()).using(method)
-    _warn_of_losses(surrogate)
+    _warn(surrogate)
     read = read_outputs(outputs, columns=_columns(prompt, text), candidates=True)
     note("\n".join(read.notes))
     with progress_bar("Scoring") as advance:
@@ -305,7 +304,7 @@ def select(
 
 
 def _print_selection(result: dict[str, Any]) -> None:
-    note("\n".join(result["notes"]))
+    note("\n".join([*result["cautions"], *result["notes"]]))
     print(
         f"Kept the best of {result['candidates']:,} candidates for {result['prompts']:,} prompts. "
         f"Predicted: {result['predicted_best']:.2f}, against {result['predicted_random']:.2f} for "

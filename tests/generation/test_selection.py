@@ -150,4 +150,4 @@ def test_a_text_is_never_its_own_rival_and_an_unscored_one_is_never_picked():
     assert selection.table()["pick"].tolist() == ["best", "", "", "best", "random"]
     summary = selection.summary()
     assert (summary["prompts"], summary["compared"], summary["predicted_best"]) == (2, 1, 2)
-    assert "feature is blank: 1" in " ".join(summary["notes"])
+    assert "feature is blank: 1" in " ".join(summary["cautions"])

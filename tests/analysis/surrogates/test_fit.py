@@ -26,6 +26,11 @@ def values(coefficients):
     return list(coefficients.values())
 
 
+def least_norm(rows, names):
+    centred = rows[[*names, "score"]] - rows[[*names, "score"]].mean()
+    return np.linalg.pinv(centred[names], rtol=1e-9) @ centred["score"]
+
+
 def test_a_fusion_worked_by_hand():
     # Slopes 1, 0.8 and 0.6 with R² of 1, 0.64 and 0.36 give the weights 1, 0.4375 and 0.
     scores = {"a": [1, 2, 3, 4], "b": [1, 3, 2, 4], "c": [2, 1, 4, 3]}
@@ -112,24 +117,45 @@ def test_features_that_move_together_get_the_slopes_of_least_norm():
     ratings = replace(ratings, outputs=outputs)
     names = [*FEATURES, "twice", "constant"]
     own = joined(ratings).query("rater == 'r02'")
-    centred = own[[*names, "score"]] - own[[*names, "score"]].mean()
 
     found = fit(ratings)
 
-    expected = np.linalg.pinv(centred[names], rtol=1e-9) @ centred["score"]
+    expected = least_norm(own, names)
     assert found.rater_coefficients.loc["r02", names].tolist() == pytest.approx(expected, abs=1e-9)
     assert (found.rank, found.unidentified, found.skipped) == (3, ("x", "twice", "constant"), {})
     assert found.predict(outputs) == pytest.approx(fit(make_ratings()).predict(outputs))
 
 
-def test_a_rater_who_never_saw_a_feature_vary_is_skipped():
+@pytest.mark.parametrize("elsewhere", [0.3, "x"])
+def test_a_rater_for_whom_a_feature_is_not_identified_is_kept_and_marked(elsewhere):
     ratings = make_ratings()
-    outputs = ratings.outputs.assign(human=ratings.outputs["system"] == "s0")
-    scores = ratings.scores.query("rater != 'r03' or system != 's0'")
+    outputs = ratings.outputs.assign(rare=ratings.outputs.get(elsewhere, elsewhere))
+    outputs.loc[outputs["system"] == "s0", "rare"] = 2
+    ratings = replace(
+        ratings, outputs=outputs, scores=ratings.scores.query("rater != 'r03' or system != 's0'")
+    )
+    names = [*FEATURES, "rare"]
+    own = joined(ratings).query("rater == 'r03'")
 
-    found = fit(replace(ratings, scores=scores, outputs=outputs))
+    found = fit(ratings)
 
-    assert found.skipped == {"r03": "too little variation in the features"}
+    assert found.rater_coefficients.loc["r03", names].tolist() == pytest.approx(
+        least_norm(own, names), abs=1e-9
+    )
+    assert found.raters["rank"].tolist() == [4, 4, 4, 3, 4, 4]
+    assert "For 1 of 6 fitted raters, 'rare' was constant" in found.notes[-1]
+
+
+def test_large_features_that_move_together_predict_as_one():
+    ratings = make_ratings()
+    outputs = ratings.outputs[["prompt", "system"]].assign(
+        x=ratings.outputs["x"] * 1e8, copy=ratings.outputs["x"] * 3e8, z=ratings.outputs["z"] * 1e8
+    )
+
+    found = fit(replace(ratings, outputs=outputs))
+
+    assert found.unidentified == ("x", "copy")
+    assert found.predict(outputs) == pytest.approx(fit(ratings).predict(ratings.outputs))
 
 
 def test_huge_offsets_and_tiny_units_lose_no_accuracy():

@@ -1,0 +1,1 @@
+"""Pages and API routes that fit a surrogate and show it."""

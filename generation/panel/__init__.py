@@ -1,0 +1,1 @@
+"""The researcher's pages and API routes for making better outputs."""
