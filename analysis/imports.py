@@ -162,9 +162,9 @@ def _store(study: Study, pages: pd.DataFrame, ratings: Ratings, progress: Progre
     pages["sequence"] = pages["sequence"].round().astype("Int64")
     last = study.judgments.order_by("pk").values_list("pk", flat=True).last() or 0
     columns = ["item_id", "rater_id", "shown", "answers", "counted", "sequence", "seconds"]
-    _insert(
-        study, Judgment, pages[columns], lambda done: progress(total - len(pages) + done, total)
-    )
+    # In the order of the indexes, which takes half the time.
+    judgments = pages[columns].sort_values("item_id", kind="stable")
+    _insert(study, Judgment, judgments, lambda done: progress(total - len(pages) + done, total))
     excluded = study.judgments.filter(pk__gt=last, counted=False).values_list("rater_id", "pk")
     reason = (Exclusion.Reason.RESEARCHER.value, "Excluded when the ratings were imported.")
     rows = [(*ids, *reason) for ids in excluded]
@@ -218,7 +218,7 @@ def _item_ids(study: Study, pages: pd.DataFrame) -> "pd.Series[int]":
         last = pages[["output_ids", "rater_id"]].merge(used, how="left")["copy"]
         turn += last.fillna(-1).astype(int) + 1
     wanted = pages[["prompt_id", "output_ids"]].assign(copy=turn)
-    new = _absent(wanted, stored, ["output_ids", "copy"]).sort_values("copy", kind="stable")
+    new = _absent(wanted, stored, ["output_ids", "copy"]).sort_values(["prompt_id", "copy"])
     _insert(study, Item, new[["prompt_id", "output_ids"]])
     return wanted.merge(_stored_items(study), how="left")["id"]
 
@@ -244,10 +244,14 @@ def _ids(
     """The id for each row of `keys`, after inserting those that the study lacks."""
 
     def stored() -> pd.DataFrame:
-        fields = {name: name for name in keys}
+        fields = {name: name for name in keys.columns}
         return read_frame(model.objects.filter(study=study), id="pk", **fields).astype(keys.dtypes)
 
-    _insert(study, model, complete(_absent(keys, stored(), list(keys))))
+    _insert(
+        study,
+        model,
+        complete(_absent(keys, stored(), list(keys.columns)).sort_values(list(keys.columns))),
+    )
     return keys.merge(stored(), how="left")["id"]
 
 

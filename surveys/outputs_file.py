@@ -56,6 +56,8 @@ def read_outputs(
     """
     table = read_table(source, name=name)
     taken = _choose_columns(table, columns or {}, candidates=candidates)
+    if candidates:
+        table = _without_empty_texts(table, taken["text"])
     frame = _prompts(table, taken)
     frame["system"] = _systems(table, taken["system"]) if "system" in taken else CANDIDATE
     table.filled(taken["text"], role="output's text")
@@ -73,7 +75,7 @@ def read_outputs(
         features=features.reset_index(drop=True),
         attributes=attributes.reset_index(drop=True),
         columns=taken,
-        notes=_notes(table, taken, list(features), list(attributes)),
+        notes=_notes(table, taken, list(features.columns), list(attributes.columns)),
     )
 
 
@@ -100,12 +102,15 @@ def read_line_files(prompts: Path, systems: Mapping[str, Path]) -> Outputs:
                 rows.append((str(number), prompt, system, line))
     frame = pd.DataFrame(rows, columns=["prompt_id", "prompt", "system", "text"])
     note = f"Read {len(rows):,} outputs, line by line, for the prompts in {prompts}."
-    return replace(read_outputs(frame, name=str(prompts)), columns={}, notes=(note,))
+    return replace(read_outputs(frame, name=str(prompts)), notes=(note,))
 
 
 def _lines(path: Path) -> list[str]:
     # Not splitlines: it also breaks at form feeds and other marks that outputs may hold.
-    return decode(read_bytes(path, limit=limits.MAX_BYTES)).rstrip().split("\n")
+    lines = decode(read_bytes(path, limit=limits.MAX_BYTES)).split("\n")
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
 
 
 def _choose_columns(table: Table, given: Mapping[str, str], *, candidates: bool) -> dict[str, str]:
@@ -128,6 +133,15 @@ def _choose_columns(table: Table, given: Mapping[str, str], *, candidates: bool)
             "and 'check_answer' (true or false) filled in. Give both, or neither."
         )
     return {role: taken[role] for role in _USUAL_NAMES if role in taken}
+
+
+def _without_empty_texts(table: Table, column: str) -> Table:
+    """A generator sometimes writes nothing, and that is never the candidate to choose."""
+    empty = table.holds(column, [""])
+    if not empty.any():
+        return table
+    note = f"Candidates left out for having no text: {int(empty.sum()):,}."
+    return replace(table.only(~empty), notes=(*table.notes, note))
 
 
 def _exact(table: Table, column: str) -> "pd.Series[str]":

@@ -14,7 +14,7 @@ from analysis.importers.roles import Finder, listed
 from analysis.importers.sources import RatingsFile
 from evalsuite.core.errors import InputError, listing, suggestion
 from evalsuite.core.read_options import ReadOptions
-from evalsuite.core.tables import Table, is_id_like
+from evalsuite.core.tables import Table
 from evalsuite.core.tables.columns import words
 from evalsuite.core.tables.spellings import loose
 from evalsuite.core.tables.values import is_missing
@@ -106,7 +106,10 @@ def _fitting(table: Table, kind: Kind, name: str, meanings: Meanings) -> list[An
         for column, filled in patterns.matches(name, table.columns).items()
         # A gap for text fits `prompt_id` as well as `gpt4_fluency`.
         if gaps <= patterns.NUMBER_GAPS
-        or (not _is_bookkeeping(column) and (kind == "winner" or meanings.is_score(table, column)))
+        or (
+            not _is_bookkeeping(table, column)
+            and (kind == "winner" or meanings.is_score(table, column))
+        )
     ]
 
 
@@ -127,8 +130,8 @@ def _as_system(answer: AnswerColumn) -> AnswerColumn:
     )
 
 
-def _is_bookkeeping(column: str) -> bool:
-    return is_id_like(column) or usual_names.is_circumstance(column)
+def _is_bookkeeping(table: Table, column: str) -> bool:
+    return table.is_id(column) or usual_names.is_circumstance(column)
 
 
 def _usual_answers(finder: Finder, meanings: Meanings) -> list[AnswerColumn]:
@@ -150,7 +153,7 @@ def _usual_answers(finder: Finder, meanings: Meanings) -> list[AnswerColumn]:
     free = [
         column
         for column in platform_answers(table) or table.columns
-        if column not in taken and not _is_bookkeeping(column) and table.has_values(column)
+        if column not in taken and not _is_bookkeeping(table, column) and table.has_values(column)
     ]
     paired = bool(used["left"] and used["right"] and not options.system)
     found = _winners(finder, meanings, free, used["left"] | used["right"]) if paired else []

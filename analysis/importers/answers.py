@@ -123,7 +123,9 @@ def _joined(pieces: list[dict[str, Column]], vocabularies: dict[str, _Vocabulary
         )
         if key in vocabularies:
             names = pd.Index(list(vocabularies[key].numbers), dtype="str")
-            columns[key] = pd.Categorical.from_codes(values, names, validate=False)
+            columns[key] = pd.Categorical.from_codes(
+                np.asarray(values, np.int32), names, validate=False
+            )
         else:
             columns[key] = values
     return pd.DataFrame(columns, copy=False)
@@ -176,7 +178,7 @@ class _FileReader:
             column = table.find([name])
             flags = table.truths(column).fillna(False) if column else np.zeros(len(table))
             facts[name] = np.asarray(flags, dtype=bool)
-        named = {
+        named: dict[str, tuple[str, ...]] = {
             "submission": ("AssignmentId", "ResponseId"),
             "prompt_text": ("prompt_text", "prompt"),
         }

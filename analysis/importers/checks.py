@@ -6,8 +6,10 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
+from analysis.importers.answer_columns import platform_answers
 from analysis.importers.answers import Answers
 from analysis.importers.screening import having, known_names, unit_roles
+from analysis.importers.sources import RatingsFile
 from analysis.importers.tally import counted
 from analysis.importers.usual_names import is_circumstance
 from evalsuite.core.errors import InputError, listing
@@ -16,11 +18,13 @@ from evalsuite.core.tables import is_id_like
 
 _SCALE = re.compile(r"(?:(.+)=)?\s*(-?\d+(?:\.\d+)?)\s*(?:,|-|\.\.|:)\s*(-?\d+(?:\.\d+)?)\s*")
 _MAX_CRITERIA = 30
+#: The share of a file's outputs that other files rate too, above which that is no accident.
+_SHARED_OUTPUTS = 0.1
 
 
 def check_criteria(answers: Answers, options: ReadOptions) -> None:
     frame = answers.frame
-    if frame["paired"].nunique() > 1:
+    if frame["paired"].any() and not frame["paired"].all():
         kinds = frame.groupby("criterion", observed=True)["paired"].nunique()
         for name in kinds.index[kinds > 1]:
             raise InputError(
@@ -29,7 +33,7 @@ def check_criteria(answers: Answers, options: ReadOptions) -> None:
             )
     repeats = _repeats(frame)
     if not options.pool:
-        _refuse_unnamed_criteria_in_files(answers)
+        _refuse_unnamed_criteria_in_files(answers, options)
         if repeats * 3 >= len(frame):
             _refuse_unnamed_criteria_in_rows(answers, repeats)
     if repeats:
@@ -42,11 +46,20 @@ def check_criteria(answers: Answers, options: ReadOptions) -> None:
 def _repeats(frame: pd.DataFrame, *more: str) -> int:
     if "rater" not in frame:
         return 0
-    used = frame[~frame["excluded"] & frame["rater"].notna()]
-    return int(used.duplicated([*unit_roles(frame), "rater", *more]).sum())
+    # One number for each combination, since sorting those is far quicker than hashing rows.
+    keys = np.zeros(len(frame), dtype=np.int64)
+    for role in (*unit_roles(frame), "rater", *more):
+        size = len(frame[role].cat.categories) + 1
+        if int(keys.max(initial=0)) * size > 2**62:
+            keys = pd.factorize(keys)[0]
+        keys *= size
+        keys += frame[role].cat.codes.to_numpy()
+        keys += 1
+    keys = np.sort(keys[~frame["excluded"] & frame["rater"].notna()])
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
 
-def _refuse_unnamed_criteria_in_files(answers: Answers) -> None:
+def _refuse_unnamed_criteria_in_files(answers: Answers, options: ReadOptions) -> None:
     """Files that rate the same outputs in a column called `score` may each hold a criterion."""
     if len(answers.layouts) == 1:
         return
@@ -55,32 +68,35 @@ def _refuse_unnamed_criteria_in_files(answers: Answers) -> None:
     units = unit_roles(frame)
     rated = frame.drop_duplicates([*units, "file"])
     shared = rated.duplicated(units, keep=False).groupby(rated["file"]).mean()
-    files = [int(number) for number in shared.index[shared > 0.5]]
-    if not files:
-        return
-    tables = [answers.layouts[number].file.table for number in shared.index[shared > 0]]
-    if "rater" in frame and frame["rater"].notna().all():
-        by_rater = frame.drop_duplicates([*units, "rater", "file"])
-        rated_again = by_rater.duplicated([*units, "rater"]).any()
-        one_rater_each = frame.groupby("file")["rater"].nunique().max() == 1
-        numbered = len({re.sub(r"\d+", "", str(PurePath(table.name))) for table in tables}) == 1
-    else:
-        rated_again = one_rater_each = numbered = False
-    # MTurk's batches carry the title of their task.
-    titles = {
-        tuple(table.distinct("Title")[1]) if "Title" in table.columns else () for table in tables
-    }
-    one_task = len(titles) == 1 and titles != {()}
-    if one_task or (len(titles) == 1 and not rated_again and (one_rater_each or numbered)):
-        answers.tally.remark(
-            "The files are pooled as one criterion. --criterion-from file parts them."
+    files = [answers.layouts[number].file for number in shared.index[shared > 0]]
+    if shared.max() > _SHARED_OUTPUTS and not _look_like_batches(files, frame, options):
+        raise InputError(
+            f"{listing(PurePath(file.table.name).name for file in files)} rate the same outputs, "
+            "and nothing in them says on what: they may be different criteria. Give "
+            "--criterion-from file (or folder) if they are, or --pool if they are one."
         )
-        return
-    raise InputError(
-        f"{listing(PurePath(table.name).name for table in tables)} rate the same outputs, and "
-        "nothing in them says on what: they may be different criteria. Give --criterion-from "
-        "file (or folder) if they are, or --pool if they are one."
-    )
+    if len(shared) > 1:
+        answers.tally.remark("The files are pooled as one criterion. --criterion-from parts them.")
+
+
+def _look_like_batches(files: list[RatingsFile], frame: pd.DataFrame, options: ReadOptions) -> bool:
+    """Whether the files are numbered parts of one task, or one rater's work each."""
+    titles = {
+        tuple(file.table.distinct("Title")[1]) for file in files if "Title" in file.table.columns
+    }
+    if len(titles) > 1:
+        return False
+    places = [place for place in ("folder", "file") if place != options.system_from]
+    names = {re.sub(r"\d+", "", str([file.names.get(place) for place in places])) for file in files}
+    # A task that is posted again may well reach a worker who has done it before.
+    if len(names) == 1 and all(platform_answers(file.table) for file in files):
+        return True
+    if "rater" not in frame or frame["rater"].isna().any():
+        return False
+    keys = [*unit_roles(frame), "rater"]
+    if frame.drop_duplicates([*keys, "file"]).duplicated(keys).any():
+        return False
+    return len(names) == 1 or bool(frame.groupby("file")["rater"].nunique().max() == 1)
 
 
 def _refuse_unnamed_criteria_in_rows(answers: Answers, repeats: int) -> None:
@@ -95,7 +111,8 @@ def _refuse_unnamed_criteria_in_rows(answers: Answers, repeats: int) -> None:
         codes, texts = table.distinct(column)
         if not 1 < len(texts) <= min(_MAX_CRITERIA, len(table) // 4):
             continue
-        if _repeats(frame.assign(rival=codes[frame["row"]]), "rival") * 10 < _repeats(frame):
+        left = _repeats(frame.assign(rival=pd.Categorical(codes[frame["row"]])), "rival")
+        if left * 10 < _repeats(frame):
             raise InputError(
                 f"{table.name}: in {counted(repeats, 'answer')} a rater judges the same thing "
                 f"again, with another {column!r} ({listing(texts, limit=4)}). Give --criterion "

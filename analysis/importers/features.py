@@ -1,6 +1,7 @@
 """A file of numbers about each output, for surrogates to learn from."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import pandas as pd
 
@@ -87,5 +88,5 @@ def _prompt_column(table: Table, ratings: Ratings | None) -> list[str]:
 
 
 def _names(table: Table, columns: list[str], role: str) -> "pd.Series[str]":
-    first, *others = (table.filled(column, role=role) for column in columns)
-    return first.str.cat(others, sep=JOINER) if others else first
+    parts = (table.filled(column, role=role) for column in columns)
+    return reduce(lambda name, part: name + JOINER + part, parts)

@@ -32,7 +32,7 @@ def columns_rated(items: Table, file: RatingsFile, tally: Tally) -> tuple[Table,
     positions: dict[str, int] = {}
     for position, name in enumerate(names):
         seen[name] += 1
-        column = _column(file, name, turn=seen[name], turns=listed[name], names=listed)
+        column = _column(file, name, turn=seen[name], listed=listed)
         if column in positions:
             raise InputError(
                 f"{items.place(int(items.cells.index[position]), key)}: the column {column!r} is "
@@ -49,25 +49,28 @@ def columns_rated(items: Table, file: RatingsFile, tally: Tally) -> tuple[Table,
     return (items if keep else replace(items, cells=items.cells.drop(columns=key))), positions
 
 
-def _column(
-    file: RatingsFile, name: str, *, turn: int, turns: int, names: Counter[str]
-) -> str | None:
-    """A repeated column name is listed as often, in order, or as `Q1 (2)`, or by its ImportId."""
+def _column(file: RatingsFile, name: str, *, turn: int, listed: Counter[str]) -> str | None:
+    """A repeated name is listed as often as it occurs, or as `Q1 (2)`, `Q1.1` or its ImportId."""
     columns = file.table.cells.columns
-    if name not in columns and name in file.import_ids:
-        return file.import_ids[name]
-    if f"{name} (2)" in columns:
-        copies = [name]
-        while (following := f"{name} ({len(copies) + 1})") in columns:
-            copies.append(following)
-        if turns == len(copies) or (turns == 1 and copies[1] in names):
-            return copies[turn - 1]
-        raise InputError(
-            f"{file.table.name} has {len(copies)} columns called {name!r}, but the item table "
-            f"lists {turns}. List each in order, or call them {listing(copies)}, or give their "
-            "ImportIds (--items)."
-        )
-    return file.table.get(name) if name else None
+    if name not in columns:
+        if name in file.import_ids:
+            return file.import_ids[name]
+        base, _, number = name.rpartition(".")
+        if number.isdecimal() and (copy := f"{base} ({int(number) + 1})") in columns:
+            return copy
+    copies = [name]
+    while (following := f"{name} ({len(copies) + 1})") in columns:
+        copies.append(following)
+    if len(copies) == 1:
+        return file.table.get(name) if name else None
+    second_named = copies[1] in listed or (f"{name}.1" in listed and f"{name}.1" not in columns)
+    if listed[name] == len(copies) or (listed[name] == 1 and second_named):
+        return copies[turn - 1]
+    raise InputError(
+        f"{file.table.name} has {len(copies)} columns called {name!r}, but the item table "
+        f"lists {listed[name]}. List each in order, or call them {listing(copies)}, or give their "
+        "ImportIds (--items)."
+    )
 
 
 def joined(items: Table, table: Table) -> Table:

@@ -19,6 +19,7 @@ from analysis.importers.sources import ROW, RatingsFile, with_row_numbers
 from analysis.importers.tally import Tally
 from evalsuite.core.errors import listing
 from evalsuite.core.tables import Table
+from evalsuite.core.tables.columns import bare
 
 _NAMES_SHOWN = 12
 
@@ -72,7 +73,9 @@ def _layout(file: RatingsFile, meanings: Meanings, items: Table | None, tally: T
         for answer in answers
     ]
     used = finder.claimed.union(*(question.columns for question in questions))
-    spare = [] if file.is_export else table.measures(besides=used)
+    # The columns that a crowd platform adds are about the work, never about the outputs.
+    own = [name for name in table.columns if bare(name) == name] if platform_answers(table) else []
+    spare = [] if file.is_export else table.measures(besides=[*used, *own])
     if questions:
         tally.remark(_described(answers, questions))
     if not answers_named(meanings.options):
@@ -85,7 +88,7 @@ def _layout(file: RatingsFile, meanings: Meanings, items: Table | None, tally: T
 
 
 def _described(answers: list[AnswerColumn], questions: list[Question]) -> str:
-    parts = {}
+    parts: dict[str, None] = {}
     for kind in ("score", "winner"):
         if names := {answer.pattern: None for answer in answers if answer.kind == kind}:
             parts[

@@ -15,7 +15,7 @@ from evalsuite.core.tables.spellings import lookalikes
 #: What a page is about. `right` is blank on a page of scores, whose system is `left`.
 PAGE = ["prompt", "left", "right", "rater"]
 _ANSWER = [*PAGE, "criterion"]
-_OPTIONAL = {
+_OPTIONAL: dict[str, str | float] = {
     "rater": "",
     "excluded": False,
     "confidence": np.nan,

@@ -7,14 +7,12 @@ from analysis.importers.tally import Tally, counted
 from evalsuite.core.errors import InputError
 from evalsuite.core.tables import Table, fold
 
+_OWN_COLUMNS = ("Time taken", "Completion code", "Entered code", "Total approvals", "Reviewed at")
 _WITHDRAWN = frozenset({"returned", "rejected", "timedout", "screenedout"})
 
 
 def is_prolific_export(table: Table) -> bool:
-    names = set(map(fold, table.columns))
-    return {"participantid", "status"} <= names and bool(
-        names & {"timetaken", "completioncode", "enteredcode", "totalapprovals", "reviewedat"}
-    )
+    return table.has("Participant id", "Status") and any(map(table.has, _OWN_COLUMNS))
 
 
 def standing(exports: list[Table]) -> dict[str, bool]:

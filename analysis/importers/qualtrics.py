@@ -20,8 +20,7 @@ _UNANSWERED = "-99"
 
 
 def is_qualtrics(table: Table) -> bool:
-    names = set(map(fold, table.columns))
-    return {"responseid", "finished"} <= names or {"startdate", "finished"} <= names
+    return table.has("Finished", "ResponseId") or table.has("Finished", "StartDate")
 
 
 def without_header_rows(table: Table) -> tuple[Table, dict[str, str]]:

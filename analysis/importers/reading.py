@@ -49,8 +49,8 @@ def read_ratings(
     outputs = material.outputs_of(answers)
     origin = names[0] if len(names) == 1 else counted(len(names), "file")
     return Ratings(
-        scores=_scores(frame[~frame["paired"]]),
-        choices=_choices(frame[frame["paired"]]),
+        scores=_scores(_rows(frame, ~frame["paired"])),
+        choices=_choices(_rows(frame, frame["paired"])),
         outputs=outputs,
         prompts=material.prompts_of(answers),
         source=Source(
@@ -102,6 +102,10 @@ def _with_known_raters(answers: Answers) -> pd.DataFrame:
             "No column of raters was recognised. If there is one, name it with --rater."
         )
     return frame
+
+
+def _rows(frame: pd.DataFrame, wanted: "pd.Series[bool]") -> pd.DataFrame:
+    return frame if wanted.all() else frame[wanted]
 
 
 def _scores(frame: pd.DataFrame) -> pd.DataFrame:

@@ -65,7 +65,7 @@ def usual_column(table: Table, role: str, *, besides: Iterable[str] = ()) -> str
 
 def listed(text: str, table: Table) -> list[str]:
     """The columns in an option's value. Commas part them, unless the whole is a column's name."""
-    if "," not in text or any("," in name and fold(name) == fold(text) for name in table.columns):
+    if "," not in text or (table.has(text) and "," in (table.get(text) or "")):
         return [text]
     return [part.strip() for part in text.split(",") if part.strip()]
 

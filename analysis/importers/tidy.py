@@ -21,10 +21,8 @@ def tidy_frame(ratings: Ratings) -> pd.DataFrame:
             won, [choices["left"].astype("str"), choices["right"].astype("str")], "tie"
         )
         parts.append(choices.assign(winner=winner, side=np.select(won, ["left", "right"], "tie")))
-    defaults = {"item": "", "excluded": False}
-    parts = [
-        part.assign(**{key: value for key, value in defaults.items() if key not in part})
-        for part in parts
-    ]
+    parts = [part.assign(excluded=part.get("excluded", False)) for part in parts]
     frame = pd.concat(parts, ignore_index=True).assign(simulated=ratings.source.simulated)
+    if "item" not in frame:
+        frame["item"] = ""
     return frame[[column for column in _ORDER if column in frame]]

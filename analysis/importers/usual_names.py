@@ -75,7 +75,7 @@ _CIRCUMSTANCES = frozenset(
 
 def is_vague(name: str) -> bool:
     """Whether a column's name, such as `score`, leaves open what was judged."""
-    return fold(name) in _VAGUE
+    return all(word in _VAGUE for word in _words(name))
 
 
 def is_rater_word(name: str) -> bool:

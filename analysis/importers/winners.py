@@ -26,18 +26,18 @@ def decide(answers: Answers, meanings: Meanings) -> None:
     declared = _sides([meanings.declared_side(word) for word in words])[said]
     by_word = _sides([meanings.usual_side(word) for word in words])[said]
     if not meanings.declared_sides and not meanings.by_name:
-        by_word = np.where(by_word == _UNKNOWN, _by_header(answers, words, said), by_word)
+        by_word = np.where(by_word == _UNKNOWN, _by_header(answers, words)[said], by_word)
     by_name = _by_name(frame, words, said)
     says_nothing = np.array([is_missing(word) for word in words])[said]
     sides = np.where(
         declared != _UNKNOWN, declared, np.where(by_name != _UNKNOWN, by_name, by_word)
     )
-    for number, layout in enumerate(answers.layouts):
-        open_question = paired & (frame["file"].to_numpy() == number) & (declared == _UNKNOWN)
-        if layout.file.is_export and layout.file.table.find(["side"]):
-            sides = np.where(open_question, by_word, sides)
-        elif not meanings.by_name:
-            _refuse_two_readings(answers, open_question & ~says_nothing, by_name, by_word)
+    # Our own export has the side as well, since a system may be called `tie` or `left`.
+    sure = np.array([fold(one.column) == "side" for one in answers.questions])[frame["question"]]
+    sides = np.where(sure & (by_word != _UNKNOWN), by_word, sides)
+    if not meanings.by_name:
+        undecided = paired & ~sure & ~says_nothing & (declared == _UNKNOWN)
+        _refuse_two_readings(answers, undecided, by_name, by_word)
     sides[(sides == _UNKNOWN) & says_nothing] = np.nan
     if (unknown := paired & (sides == _UNKNOWN)).any():
         row = frame[unknown].iloc[0]
@@ -55,7 +55,9 @@ def _sides(values: list[float | None]) -> NDArray[np.float64]:
     return np.array([_UNKNOWN if value is None else value for value in values])
 
 
-def _by_name(frame: pd.DataFrame, words: list[str], said: NDArray[np.int64]) -> NDArray[np.float64]:
+def _by_name(
+    frame: pd.DataFrame, words: list[str], said: NDArray[np.integer]
+) -> NDArray[np.float64]:
     """The side whose system the winner names. An exact name counts before a loose one."""
     systems = list(frame["left"].cat.categories)
     sides = np.full(len(frame), _UNKNOWN)
@@ -66,7 +68,7 @@ def _by_name(frame: pd.DataFrame, words: list[str], said: NDArray[np.int64]) -> 
     return sides
 
 
-def _by_header(answers: Answers, words: list[str], said: NDArray[np.int64]) -> NDArray[np.float64]:
+def _by_header(answers: Answers, words: list[str]) -> NDArray[np.float64]:
     """The side whose column the winner names, as `system_1` does."""
     sides = {
         fold(patterns.stem(column)): side
@@ -75,7 +77,7 @@ def _by_header(answers: Answers, words: list[str], said: NDArray[np.int64]) -> N
         for role, side in (("left", LEFT), ("right", RIGHT))
         for column in question.origins[role].columns
     }
-    return _sides([None if is_number(word) else sides.get(fold(word)) for word in words])[said]
+    return _sides([None if is_number(word) else sides.get(fold(word)) for word in words])
 
 
 def _refuse_two_readings(
@@ -93,11 +95,10 @@ def _refuse_two_readings(
     if numbers and set(numbers) in ({"1", "2"}, {"0", "1"}):
         by_word = np.where(np.asarray(words == min(numbers))[codes], LEFT, RIGHT)
     clash = rows & (by_name != _UNKNOWN) & (by_word != _UNKNOWN) & (by_name != by_word)
-    # Where some winner can only be a name, and none only a side, all are names.
-    only_names = (decided & (by_word == _UNKNOWN)).any() and not (
-        decided & (by_name == _UNKNOWN)
-    ).any()
-    if clash.any() and not (only_names and not (clash & (by_word == TIE)).any()):
+    # Where some winner can only be a name, and none only a side, all but a tie are names.
+    if (decided & (by_word == _UNKNOWN)).any() and not (decided & (by_name == _UNKNOWN)).any():
+        clash &= by_word == TIE
+    if clash.any():
         word = frame["winner"][clash].iloc[0]
         raise InputError(
             f"{answers.place(clash)}: the winner {word!r} may be the system of that name, or a "

@@ -7,6 +7,7 @@ model converts it wherever it wants something else.
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
@@ -48,7 +49,9 @@ def parse_document(text: str, model: type[_Model], *, source: str) -> _Model:
     if len(text) > MAX_BYTES:
         raise InputError(f"{source} is longer than the limit of {MAX_BYTES:,} characters.")
     # Text copied from a web page has no-break spaces, which YAML takes for part of the key.
-    reader = _YamlReader(_SPACE_AFTER_KEY.sub(r"\1 ", text), source)
+    text = _SPACE_AFTER_KEY.sub(r"\1 ", text)
+    # Names in tables have their accents composed, and those here must match them.
+    reader = _YamlReader(unicodedata.normalize("NFC", text), source)
     return validate(reader.document(), model, source=source, lines=reader.lines)
 
 
@@ -77,15 +80,21 @@ def parse_json(text: str, *, source: str) -> object:
     """Parse one JSON value, refusing a key that occurs twice in an object."""
     try:
         return json.loads(text, object_pairs_hook=unique_keys)
-    except json.JSONDecodeError as error:
-        raise InputError(
+    except (ValueError, RecursionError) as error:
+        raise bad_json(error, source) from None
+
+
+def bad_json(
+    error: ValueError | RecursionError, source: str, line: int | None = None
+) -> InputError:
+    """The message for a failed parse. `line` is where the value began, in a file of several."""
+    if isinstance(error, json.JSONDecodeError):
+        return InputError(
             f"{source}, line {error.lineno}: this is not valid JSON ({error.msg}, column "
             f"{error.colno}). JSON allows no comment and no comma after the last item."
-        ) from None
-    except RecursionError:
-        raise too_deep(source) from None
-    except ValueError as error:
-        raise InputError(f"{source}: {error}") from None
+        )
+    place = f"{source}, line {line}" if line else source
+    return too_deep(place) if isinstance(error, RecursionError) else InputError(f"{place}: {error}")
 
 
 def unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -146,6 +155,8 @@ class _YamlReader:
             ]
         except yaml.MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            if "nesting" in (error.problem or ""):
+                raise too_deep(f"{self.source}{line}") from None
             raise InputError(
                 f"{self.source}{line}: this is not valid YAML ({error.problem}). Indent with "
                 'spaces, not tabs, and put "quotes" around text that holds a colon or starts '

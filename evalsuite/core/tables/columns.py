@@ -9,9 +9,7 @@ from functools import lru_cache
 _PLATFORM_PREFIX = re.compile(r"(input|answer|output|assignment)\s*[.:]\s*(?=.)", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _ID_WORDS = frozenset({"id", "ids", "idx", "ix", "pid", "uid", "uuid", "guid", "key", "hash"})
-_ID_NAMES = frozenset(
-    {"", "index", "level0", "row", "line", "n", "no", "nr", "num", "number", "seed", "x", "v1"}
-)
+_ID_NAMES = frozenset({"index", "level0", "row", "line", "no", "nr", "num", "number", "seed"})
 _THINGS = (
     "row|line|item|prompt|story|doc|document|sample|example|question|sentence|sent|segment|seg|"
     "task|hit|worker|rater|user|system|sys|model|output|text|response|candidate|trial|source|"
@@ -56,6 +54,7 @@ def is_id_like(name: str) -> bool:
     folded = fold(bare(name))
     return (
         is_unnamed(name)
+        or not folded
         or folded in _ID_NAMES
         or bool(_ID_PHRASE.fullmatch(folded))
         or (bool(parts) and (parts[-1] in _ID_WORDS or parts[0] == "id"))

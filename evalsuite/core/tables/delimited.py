@@ -1,10 +1,10 @@
 """CSV and TSV files."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice, zip_longest
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +16,9 @@ from evalsuite.core.tables.grid import Grid, grid_from_rows, table_from_grid
 from evalsuite.core.tables.table import Table
 
 _SAMPLE_CHARACTERS = 64_000
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
+_TOP_ROWS = 20
+_LINE = re.compile(r".*\n|.+")
+_EXCEL_HINT = re.compile(r'"?sep=([,;\t|:])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 
 
 def read_delimited(text: str, name: str, *, tabs_first: bool) -> Table:
@@ -42,34 +44,42 @@ def _separator(text: str, candidates: str) -> str:
 def _split(text: str, separator: str, name: str) -> Grid:
     # Where the header was typed as `a, b, c`, the spaces belong to the separator.
     first = re.search(rf"^(?!#).*?{re.escape(separator)}(.?)", text[:_SAMPLE_CHARACTERS], re.M)
-    spaced = first is not None and first[1] == " "
-    if not spaced and (grid := _split_regular(text, separator, name)):
+    spaced = first is not None and first[1] == " " and separator != "\t"
+    whole = pa.array([text], pa.large_string())
+    well_quoted = '"' not in text or _is_well_quoted(whole, separator)
+    if well_quoted and not spaced and (grid := _split_regular(text, whole, separator, name)):
         return grid
+    if not well_quoted and separator == "\t":
+        # Scripts join cells with tabs and no quoting, so that a quote is just a character.
+        lines = text.split("\n")
+        if len({line.count("\t") for line in lines if line}) == 1:
+            return grid_from_rows((line.split("\t") for line in lines), name)
     return grid_from_rows(_rows(text, separator, name, spaced=spaced), name)
 
 
-def _split_regular(text: str, separator: str, name: str) -> Grid | None:
-    """Arrow's parser, several times faster, for well-quoted rows that are all equally long."""
-    if not separator.isascii() or not text.strip("\n"):
-        return None
-    # Arrow lets an unclosed quote swallow the rows after it, so quotes are checked first.
-    mark = f"\\x{ord(separator):02x}"
+def _is_well_quoted(whole: pa.Array, separator: str) -> bool:
+    """Arrow would let an unclosed quote swallow the rows after it."""
+    mark = f"\\x{{{ord(separator):x}}}"
     cell = rf'("([^"]|"")*"|[^"{mark}\n][^{mark}\n]*|)'
-    whole = pa.array([text], pa.large_string())
-    if (
-        '"' in text
-        and not pc.match_substring_regex(whole, rf"^{cell}([{mark}\n]{cell})*$")[0].as_py()
-    ):
+    return bool(pc.match_substring_regex(whole, rf"^{cell}([{mark}\n]{cell})*$")[0].as_py())
+
+
+def _split_regular(text: str, whole: pa.Array, separator: str, name: str) -> Grid | None:
+    """Arrow's parser, several times faster, where all rows below the first few are equally long."""
+    top = list(islice(_rows(text, separator, name, spaced=False), _TOP_ROWS))
+    if len(top) < _TOP_ROWS:
         return None
-    width = len(next(_rows(text[: 4 * limits.MAX_CELL_LENGTH], separator, name, spaced=False)))
-    limits.check_shape(name, rows=1, columns=width)
-    if not width or (text.count("\n") + 1) * width > limits.MAX_CELLS:
+    head, width = grid_from_rows(top, name), len(top[-1])
+    # An empty line becomes a whole row, so a small file can stand for a huge table.
+    if not width or text.count("\n") * len(head) > limits.MAX_CELLS:
         return None
     titles = [str(position) for position in range(width)]
     try:
-        table = pyarrow.csv.read_csv(
+        body = pyarrow.csv.read_csv(
             pa.BufferReader(whole.buffers()[2]),
-            pyarrow.csv.ReadOptions(column_names=titles, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(
+                column_names=titles, skip_rows_after_names=_TOP_ROWS, block_size=1 << 22
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
             ),
@@ -77,12 +87,14 @@ def _split_regular(text: str, separator: str, name: str) -> Grid | None:
         )
     except pa.ArrowInvalid:
         return None
-    return list(table.columns)
+    absent = pa.chunked_array([pa.nulls(len(body), pa.large_string())])
+    columns = zip_longest(head, body.columns, fillvalue=absent)
+    return [pa.chunked_array(above.chunks + below.chunks) for above, below in columns]
 
 
 def _rows(text: str, separator: str, name: str, *, spaced: bool) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_LENGTH))
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
+    lines = (line[0] for line in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
     last_good_line = 0
     try:

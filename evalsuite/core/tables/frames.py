@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from evalsuite.core.errors import InputError
 from evalsuite.core.tables import limits
-from evalsuite.core.tables.grid import make_table
+from evalsuite.core.tables.grid import make_table, text_column
 from evalsuite.core.tables.records import table_from_records
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import as_text
@@ -55,15 +55,6 @@ def arrow_column(column: "pd.Series[str]") -> pa.ChunkedArray:
     present = zip(column, column.notna(), strict=True)
     texts = [as_text(value) if known else None for value, known in present]
     return pa.chunked_array([texts], pa.large_string())
-
-
-def text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
-        # Arrow writes large whole numbers with an exponent, and these may be ids.
-        if pc.any(pc.greater_equal(pc.abs(column), 1e9)).as_py():
-            return pa.chunked_array([list(map(as_text, column.to_pylist()))], pa.large_string())
-    return column.cast(pa.large_string())
 
 
 def _full_size(column: pa.ChunkedArray) -> int:

@@ -1,7 +1,8 @@
 """From the rows of a sheet or a delimited file to a table: its header, and only its data."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from evalsuite.core.errors import InputError
 from evalsuite.core.tables import limits
 from evalsuite.core.tables.columns import distinct_names, is_unnamed
 from evalsuite.core.tables.table import Table
-from evalsuite.core.tables.values import is_missing, is_number
+from evalsuite.core.tables.values import as_text, is_missing, is_number
 
 #: Columns of text from the file's first row on. A cell is null where its row had already ended.
 Grid = list[pa.ChunkedArray]
@@ -38,6 +39,16 @@ def grid_from_rows(rows: Iterable[Sequence[str]], name: str) -> Grid:
     return [pa.chunked_array(parts) for parts in columns]
 
 
+def text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A typed column as the cells that a CSV file would hold."""
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+        # Arrow writes large whole numbers with an exponent, and these may be ids.
+        if pc.any(pc.greater_equal(pc.abs(column), 1e9)).as_py():
+            return pa.chunked_array([list(map(as_text, column.to_pylist()))], pa.large_string())
+    return column.cast(pa.large_string())
+
+
 def table_from_grid(grid: Grid, name: str) -> Table:
     filled = [_filled(column) for column in grid]
     if not any(column.any() for column in filled):
@@ -52,6 +63,8 @@ def table_from_grid(grid: Grid, name: str) -> Table:
                 f'the header in row {top + 1}. Put "quotes" around text that holds the separator.'
             )
     notes = [f"{name}: the header is row {top + 1}."] if top != rows[0] else []
+    if top != rows[0]:
+        header = _with_groups(header, [column[rows[rows < top][-1]].as_py() for column in grid])
     body = [column[top + 1 :] for column in grid]
     numbers = np.arange(top + 2, len(grid[0]) + 1)
     table = make_table(name, [cell or "" for cell in header], body, numbers)
@@ -73,12 +86,12 @@ def make_table(
     cells = {}
     in_use = np.zeros(len(row_numbers), dtype=bool)
     for title, column in zip(distinct_names(header), columns, strict=True):
-        if column.nbytes > limits.MAX_CELL_LENGTH:
+        if (pc.max(pc.binary_length(column)).as_py() or 0) > limits.MAX_CELL_LENGTH:
             too_long = pc.index(pc.greater(pc.utf8_length(column), limits.MAX_CELL_LENGTH), True)
             if too_long.as_py() >= 0:
                 raise limits.cell_too_long(f"{name}, row {row_numbers[too_long.as_py()]}")
         # Fixed-width exports pad with NULs, which no page shows and PostgreSQL refuses.
-        if pc.any(pc.match_substring(column, "\0")).as_py():
+        if may_hold(column, "\0"):
             column = pc.replace_substring(column, "\0", "")
         filled = _filled(column)
         in_use |= filled
@@ -89,8 +102,16 @@ def make_table(
     return Table(name, pd.DataFrame(cells, index=row_numbers, copy=False)).only(in_use)
 
 
+def may_hold(column: pa.ChunkedArray, mark: str) -> bool:
+    """Whether an ASCII character is in a column's memory: quicker than asking each cell."""
+    memory = (part.buffers()[2] for part in column.chunks)
+    return any((np.frombuffer(text, np.uint8) == ord(mark)).any() for text in memory if text)
+
+
 def _filled(column: pa.ChunkedArray) -> NDArray[np.bool_]:
-    text = pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column))
+    text = pc.greater(pc.binary_length(column), 0)
+    if may_hold(column, " "):
+        text = pc.and_not(text, pc.ascii_is_space(column))
     return np.asarray(text.fill_null(False), dtype=bool)
 
 
@@ -100,17 +121,31 @@ def _header_row(grid: Grid, filled: list[NDArray[np.bool_]], rows: NDArray[np.in
     used = marks[:, marks.any(axis=0)]
     # The first column counts as named, since pandas and R leave their index without a name.
     widths = used[:, 1:].sum(axis=1) + 1
+    # Not the widest, which may be a row with a stray separator.
+    full = np.sort(widths)[-2 if len(widths) > 2 else -1]
     comments = np.array([(grid[0][row].as_py() or "").startswith("# ") for row in rows])
     # A header may be `# prompt,system,score`, but then it is as wide as the rows below it.
-    wide = np.flatnonzero(np.where(comments, widths == widths.max(), widths > widths.max() / 2))
+    wide = np.flatnonzero(np.where(comments, widths >= full, widths > full / 2))
     first = int(wide[0])
-    if first + 1 < len(rows) and widths[first] < widths[first + 1] == widths.max():
+    if first + 1 < len(rows) and widths[first] < widths[first + 1] >= full:
         below = [column[rows[first + 1]].as_py() or "" for column in grid]
         if not any(len(cell) > 40 or is_number(cell) for cell in below) and _above_numbers(
             grid, rows[first + 2 :]
         ):
             first += 1
     return int(rows[first])
+
+
+def _with_groups(header: list[str | None], above: list[str | None]) -> list[str | None]:
+    """Tell repeated names apart by the groups above them: `GPT fluency`, `Human fluency`."""
+    uses = Counter(filter(None, header))
+    if sum(map(bool, above)) < 2:
+        return header
+    groups: Iterable[str | None] = accumulate(above, lambda earlier, cell: cell or earlier)
+    return [
+        f"{group} {cell}" if group and cell and uses[cell] > 1 else cell
+        for group, cell in zip(groups, header, strict=True)
+    ]
 
 
 def _above_numbers(grid: Grid, rows: NDArray[np.intp]) -> bool:
@@ -122,9 +157,10 @@ def _repeated_headers(table: Table, header: Sequence[str | None]) -> list[int]:
     named = [cell for cell in header if cell and cell in table.cells.columns]
     if len(named) < 2:
         return []
-    repeats = table.cells[(table.cells[named[0]] == named[0]).to_numpy()]
-    if repeats.empty:
+    likely = (table.cells[named[0]] == named[0]).to_numpy()
+    if not likely.any():
         return []
+    repeats = table.cells[likely]
     return list(repeats.index[(repeats[named] == named).all(axis=1)])
 
 

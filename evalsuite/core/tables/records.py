@@ -7,15 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
 
-from evalsuite.core.documents import MAX_DEPTH, parse_json, too_deep, unique_keys
+from evalsuite.core.documents import MAX_DEPTH, bad_json, too_deep, unique_keys
 from evalsuite.core.errors import InputError, listing
 from evalsuite.core.tables import limits
-from evalsuite.core.tables.grid import grid_from_rows, make_table
+from evalsuite.core.tables.grid import grid_from_rows, make_table, text_column
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import as_text
 
 _NEXT_VALUE = re.compile(r"\S")
+#: A longer whole number, such as an id, would lose digits as a float.
+_EXACT_BELOW = 2**53
 
 
 def read_records(text: str, name: str) -> Table:
@@ -27,11 +31,37 @@ def read_records(text: str, name: str) -> Table:
     if second is None:
         return table_from_records(enumerate(_records_in(first[1], name), 1), name, unit="record")
 
+    if isinstance(first[1], dict) and (table := _read_flat_lines(text, name, first[1])):
+        return table
+
     def every_line() -> Iterator[tuple[int, object]]:
         yield from (first, second)
         yield from values
 
     return table_from_records(every_line(), name, unit="line")
+
+
+def _read_flat_lines(text: str, name: str, first: dict[str, object]) -> Table | None:
+    """Arrow's parser, many times faster, where each line has the keys and types of the first."""
+    lines = text.count("\n") + (not text.endswith("\n"))
+    if len(first) > limits.MAX_COLUMNS or len(first) * lines > limits.MAX_CELLS:
+        return None
+    # Left to infer types, Arrow would rewrite text that looks like a time.
+    types = {bool: pa.bool_(), int: pa.float64(), float: pa.float64()}
+    try:
+        schema = pa.schema({key: types.get(type(first[key]), pa.string()) for key in first})
+        typed = pyarrow.json.read_json(
+            pa.BufferReader(text.encode()),
+            parse_options=pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+    except (pa.ArrowInvalid, UnicodeError):
+        return None
+    numbers = [column for column in typed.columns if pa.types.is_floating(column.type)]
+    exact = all((pc.max(pc.abs(column)).as_py() or 0) < _EXACT_BELOW for column in numbers)
+    if len(typed) != lines or not exact:
+        return None
+    columns = [text_column(column) for column in typed.columns]
+    return replace(make_table(name, list(first), columns, np.arange(1, lines + 1)), unit="line")
 
 
 def table_from_records(records: Iterable[tuple[int, object]], name: str, *, unit: str) -> Table:
@@ -74,6 +104,9 @@ def flatten(
     if depth > MAX_DEPTH:
         raise too_deep(place)
     for key, value in record.items():
+        if isinstance(value, str):
+            yield f"{prefix}{key}", value
+            continue
         if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
             value = {str(index): item for index, item in enumerate(value)}
         if isinstance(value, dict):
@@ -94,9 +127,7 @@ def _values(text: str, name: str) -> Iterator[tuple[int, object]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            # Parsed again for the message, with only the line breaks of what came before.
-            parse_json("\n" * (line - 1) + text[start:], source=name)
-            raise InputError(f"{name}, line {line}: {error}") from None
+            raise bad_json(error, name, line) from None
         yield line, value
 
 

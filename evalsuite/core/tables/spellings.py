@@ -11,7 +11,11 @@ def loose(name: str) -> str:
 
 def lookalikes(names: Iterable[str]) -> list[list[str]]:
     """The groups of distinct names that are `loose`ly the same, each in the order given."""
+    names = list(names)
+    keys = list(map(loose, names))
+    if len(set(keys)) == len(keys):
+        return []
     groups: dict[str, list[str]] = {}
-    for name in names:
-        groups.setdefault(loose(name), []).append(name)
+    for key, name in zip(keys, names, strict=True):
+        groups.setdefault(key, []).append(name)
     return [group for group in groups.values() if len(group) > 1]

@@ -22,6 +22,11 @@ from evalsuite.core.tables.values import (
 
 _PLAIN_NUMBER = r"-?[0-9]{1,15}(\.[0-9]{1,30})?([eE]-[0-9]{1,2})?"
 _SAMPLE = 200
+#: Numbers under these names say which one it was.
+_NUMBERED_THINGS = frozenset(
+    {"item", "prompt", "question", "task", "hit", "sample", "example", "instance", "pair", "doc"}
+    | {"document", "story", "sentence", "segment", "subject", "participant", "worker", "user"}
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,10 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.cells.columns)
 
+    def has(self, *names: str) -> bool:
+        """Whether it has all of these columns, in any letter case and spacing."""
+        return all(fold(name) in self._spellings[0] for name in names)
+
     def place(self, row: int | None = None, column: str | None = None) -> str:
         """The start of a message. `row` is a number from the index."""
         parts = [self.name]
@@ -61,7 +70,7 @@ class Table:
         return ", ".join(parts)
 
     def first_row(self, where: "NDArray[np.bool_] | pd.Series[bool]") -> int:
-        return int(self.cells.index[np.argmax(where)])
+        return int(self.cells.index[int(np.argmax(where))])
 
     def only(self, rows: "NDArray[np.bool_] | pd.Series[bool]") -> Self:
         return self if rows.all() else replace(self, cells=self.cells[np.asarray(rows)])
@@ -150,13 +159,24 @@ class Table:
         ]
         return bool(votes) and sum(votes) >= 0
 
+    def is_id(self, column: str) -> bool:
+        """Whether a column numbers things. A first `X` may be R's row numbers, or a feature."""
+        if fold(column) not in ("x", "v1", "n"):
+            return is_id_like(column) or fold(bare(column)) in _NUMBERED_THINGS
+        texts = self.distinct(column)[1]
+        return (
+            len(texts) == len(self)
+            and all(text.isdigit() for text in texts)
+            and column == self.columns[0]
+        )
+
     def measures(self, *, besides: Iterable[str] = ()) -> list[str]:
         """The numeric columns that are neither unnamed nor ids."""
         taken = set(besides)
         return [
             column
             for column in self.columns
-            if column not in taken and not is_id_like(column) and self.is_numeric(column)
+            if column not in taken and not self.is_id(column) and self.is_numeric(column)
         ]
 
     def numbers(self, column: str) -> "pd.Series[float]":

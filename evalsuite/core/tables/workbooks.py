@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -28,7 +29,7 @@ def read_workbook(data: bytes, name: str, *, sheet: str | None) -> Table:
             _check_size(archive, name)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         chosen = _choose_sheet(workbook, name, sheet)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, IndexError, CalamineError):
         raise InputError(
             f"{name} is not a workbook that can be read. Open it and save it as .xlsx or .csv, "
             "with no password."
@@ -39,23 +40,38 @@ def read_workbook(data: bytes, name: str, *, sheet: str | None) -> Table:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    for row in sheet.iter_rows() if sheet.height else ():
-        yield [cell if type(cell) is str else as_text(cell) for cell in row]
+    """A cell merged over several rows, as a prompt is over its outputs, belongs to each."""
+    left_edge = sheet.start[1] if sheet.start else 0
+    merges: dict[int, dict[int, int]] = {}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        merges.setdefault(top, {})[column - left_edge] = bottom
+    carried: dict[int, tuple[int, str]] = {}
+    for number, row in enumerate(sheet.iter_rows() if sheet.height else ()):
+        cells = [cell if type(cell) is str else as_text(cell) for cell in row]
+        if merges:
+            for column, (bottom, text) in carried.items():
+                if number <= bottom:
+                    cells[column] = text
+            for column, bottom in merges.get(number, {}).items():
+                if 0 <= column < len(cells):
+                    carried[column] = bottom, cells[column]
+        yield cells
 
 
 def _choose_sheet(workbook: CalamineWorkbook, name: str, wanted: str | None) -> CalamineSheet:
     """The named sheet, or the only one that holds a table and not just notes."""
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=True)
     if wanted is not None:
         for title in workbook.sheet_names:
             if title.strip().casefold() == wanted.strip().casefold():
-                return workbook.get_sheet_by_name(title)
+                return load(title)
         hint = suggestion(wanted, workbook.sheet_names)
         raise InputError(f"{name} has no sheet {wanted!r} (--sheet). {hint}")
     tables = [
         sheet
         for about in workbook.sheets_metadata
         if about.visible == SheetVisibleEnum.Visible
-        and (sheet := workbook.get_sheet_by_name(about.name)).width > 1
+        and (sheet := load(about.name)).width > 1
         and sheet.height > 1
     ]
     if len(tables) > 1:
@@ -63,7 +79,7 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str, wanted: str | None) -> 
             f"{name} has tables on several sheets: {listing(sheet.name for sheet in tables)}. "
             "Save the one to read as a file of its own or, for ratings, name it with --sheet."
         )
-    return tables[0] if tables else workbook.get_sheet_by_index(0)
+    return tables[0] if tables else load(workbook.sheet_names[0])
 
 
 def _check_size(archive: zipfile.ZipFile, name: str) -> None:

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from evalsuite.core.errors import InputError
 from evalsuite.core.tables import formulas
-from evalsuite.core.tables.frames import arrow_column, text_column
+from evalsuite.core.tables.frames import arrow_column
+from evalsuite.core.tables.grid import text_column
 
 _BATCH_ROWS = 20_000
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
