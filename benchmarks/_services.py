@@ -77,7 +77,7 @@ class Service:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         self.process.wait()
-        wait_until(lambda: not any(map(_alive, family)), what="the killed processes to go")
+        wait_until(lambda: not any(map(is_alive, family)), what="the killed processes to go")
 
     def __enter__(self) -> Self:
         self.start()
@@ -88,7 +88,7 @@ class Service:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -13,7 +13,7 @@ from django.utils.module_loading import import_string
 
 logger = logging.getLogger(__name__)
 
-WEB_THREADS = 4
+WEB_THREADS = 12
 # Jobs give way to raters when they share a machine.
 WORKER_NICENESS = 10
 

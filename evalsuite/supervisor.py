@@ -36,7 +36,7 @@ class Child:
             env=self.env,
             stdin=subprocess.PIPE,
             stdout=sys.stderr,
-            start_new_session=True,
+            process_group=0,
         )
 
     def revive(self) -> None:

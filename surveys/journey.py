@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from surveys import leasing, sql
 from surveys.answers import Form, Incomplete, read_answers, read_questions, read_text
+from surveys.group_commit import commit_with_others
 from surveys.locking import study_lock
 from surveys.models import Rater, Study
 from surveys.spec import StudySpec
@@ -27,7 +28,7 @@ class Ticket:
     rater_key: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Plan:
     """What the rating path needs to know of a study."""
 
@@ -38,10 +39,12 @@ class Plan:
     has_checks: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Visit:
     plan: Plan
     seat: Seat
+    #: What is on the page in hand.
+    text: sql.PageText | None = None
     #: The fields to mend, if the form was refused.
     missing: Sequence[str] = ()
 
@@ -66,14 +69,16 @@ def first_stage(spec: StudySpec) -> Rater.Stage:
 def look(ticket: Ticket) -> Visit | None:
     """Where the rater stands, or None if they have not begun. Changes nothing."""
     seat = sql.read_seat(_study_id(ticket.study_key), ticket.rater_key)
-    return Visit(load_plan(ticket.study_key, seat.revision), seat) if seat else None
+    return _with_text(Visit(load_plan(ticket.study_key, seat.revision), seat)) if seat else None
 
 
 def respond(ticket: Ticket, form: Form) -> Visit | None:
     """Act on a rater's form, once however often it is sent, and move them to their next page."""
-    try:
+    if connection.vendor == "sqlite":
         # SQLite has one writer, so there every holder of the lock is alone.
-        return _respond(ticket, form, alone=connection.vendor == "sqlite")
+        return commit_with_others(lambda: _respond(ticket, form, alone=True))
+    try:
+        return _respond(ticket, form, alone=False)
     except leasing.NeedsStudyLock:
         return _respond(ticket, form, alone=True)
 
@@ -98,14 +103,20 @@ def _respond(ticket: Ticket, form: Form, *, alone: bool) -> Visit | None:
         if seat is None:
             return None
         visit = Visit(load_plan(ticket.study_key, seat.revision), seat)
-        if form.get("step") != str(seat.step):
-            return visit
-        try:
-            _advance(visit, form, alone=alone)
-        except Incomplete as refusal:
-            return Visit(visit.plan, seat, refusal.fields)
-        seat.step += 1
-        sql.save_seat(seat)
+        if form.get("step") == str(seat.step):
+            try:
+                _advance(visit, form, alone=alone)
+            except Incomplete as refusal:
+                visit.missing = refusal.fields
+            else:
+                seat.step += 1
+                sql.save_seat(seat)
+        return _with_text(visit)
+
+
+def _with_text(visit: Visit) -> Visit:
+    if visit.seat.item_id:
+        visit.text = sql.read_page(visit.seat.item_id, visit.seat.shown)
     return visit
 
 

@@ -1,7 +1,8 @@
 """Choose and draw the page that a rater is on."""
 
 import hashlib
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import HttpResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from surveys import answers, journey, sql
 from surveys.answers import Form
@@ -64,11 +65,11 @@ def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
         )
     if seat.stage != Stage.RATING:
         return _render(seat.stage, plan, turn=seat.turn, **page)
-    if seat.item_id and (visit.missing or not journey.page_is_gone(seat)):
+    if visit.text and (visit.missing or not journey.page_is_gone(seat)):
         return _render(
             plan.spec.kind,
             plan,
-            text=sql.read_page(seat.item_id, seat.shown),
+            text=visit.text,
             practice=False,
             feedback="",
             number=seat.pages_done + 1,
@@ -133,7 +134,7 @@ def _render(template: str, plan: Plan | None, *, status: int = 200, **context: A
 
 @cache
 def _templates() -> Environment:
-    """Jinja, since Django's own templates would spend most of a request on the radio buttons."""
+    """Jinja, which draws a page in a fraction of the time that Django's own templates take."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -143,8 +144,23 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(fill=_fill, prose=_prose, letter=_letter)
-    templates.globals.update(answers=answers, asset=_asset)
+    templates.globals.update(answers=answers, asset=_asset, scales=_scales)
     return templates
+
+
+def _scales(plan: Plan, position: int, form: Form, missing: Sequence[str]) -> Markup:
+    return _draw_scales(plan, position, form, missing) if form else _blank_scales(plan, position)
+
+
+@lru_cache(maxsize=1024)
+def _blank_scales(plan: Plan, position: int) -> Markup:
+    """Radio buttons are most of the work of drawing a page, and the same on every fresh one."""
+    return _draw_scales(plan, position, {}, ())
+
+
+def _draw_scales(plan: Plan, position: int, form: Form, missing: Sequence[str]) -> Markup:
+    template = _templates().get_template("scales.html")
+    return Markup(template.render(spec=plan.spec, position=position, form=form, missing=missing))
 
 
 @cache
@@ -167,10 +183,9 @@ def _letter(position: int) -> str:
 
 def _prose(text: str, spec: StudySpec) -> Markup:
     if spec.format == "markdown":
-        return Markup('<div class="prose" dir="auto">{}</div>').format(
-            Markup(_markdown().render(text))
-        )
-    return Markup('<div class="prose plain" dir="auto">{}</div>').format(text.strip())
+        return Markup(f'<div class="prose" dir="auto">{_markdown().render(text)}</div>')
+    # Stray space around a text could be the mark of one system.
+    return Markup(f'<div class="prose plain" dir="auto">{escape(text.strip())}</div>')
 
 
 @cache

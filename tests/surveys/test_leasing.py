@@ -117,7 +117,7 @@ def test_the_rating_path_takes_a_fixed_few_statements():
         journey.respond(person.ticket, form)
 
     statements = [query for query in queries if "SAVEPOINT" not in query["sql"]]
-    assert len(statements) == {"sqlite": 6, "postgresql": 8}[connection.vendor]
+    assert len(statements) == {"sqlite": 8, "postgresql": 10}[connection.vendor]
 
 
 class TestEveryRaterReadsEveryItem:
