@@ -54,14 +54,16 @@ def _headline(name: str, fit: CriterionFit) -> str:
     if fit.held_out is None or fit.error is None:
         return f"{name}: the {METHOD_NAMES[fit.method]} was not checked on held-out ratings."
     errors = fit.held_out.errors
-    against = f"held-out RMSE {fit.error.rmse:.3f} against {errors['mean'].rmse:.3f}"
+    ours, theirs = f"{fit.error.rmse:.3f}", f"{errors['mean'].rmse:.3f}"
+    against = f"held-out RMSE {ours} against {theirs}"
     subject = f"{name}: the {METHOD_NAMES[fit.method]}"
     if fit.verdict == "wins":
         return f"{subject} beats the plain mean ({against})."
     if fit.verdict == "unclear":
         text = f"{subject} is ahead of the plain mean ({against}), but that may be chance."
     else:
-        text = f"{subject} loses to the plain mean: it predicts worse ({against})."
+        how = "no better" if ours == theirs else "worse"
+        text = f"{subject} loses to the plain mean: it predicts {how} ({against})."
     if fit.winner is None:
         return f"{text} No other fit beats the mean."
     if fit.winner == fit.method:

@@ -1,5 +1,8 @@
 """Give ratings the features in a separate table."""
 
+import re
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -8,7 +11,9 @@ from analysis.importers import ReadOptions, read_features
 from analysis.ratings import Ratings
 from analysis.surrogates.features import KEYS
 from evalsuite.core.tables import TableSource
-from evalsuite.core.tables.columns import tidy
+from evalsuite.core.tables.spellings import loose
+
+_WHOLE_NUMBER = re.compile(r"0*([0-9]{1,18})(\.0+)?")
 
 
 def with_feature_table(
@@ -17,8 +22,12 @@ def with_feature_table(
     """The ratings with this table's numbers in place of any that their outputs had."""
     features = read_features(source, options, ratings)
     notes = (*ratings.source.notes, *features.attrs["notes"])
-    if ratings.prompts is not None:
-        features["prompt"] = _prompt_keys(features["prompt"], ratings.prompts)
+    for key in KEYS:
+        names = {name: name for name in ratings.scores[key].unique()}
+        if key == "prompt" and ratings.prompts is not None and "text" in ratings.prompts:
+            prompts = ratings.prompts.dropna(subset="text")
+            names = dict(zip(prompts["text"], prompts["prompt"], strict=True)) | names
+        features[key] = _as_rated(features[key], names)
     if ratings.outputs is not None and "text" in ratings.outputs:
         # The rated text may have been cut short, so it is the one to measure.
         rated = ratings.outputs[[*KEYS, "text"]].astype(dict.fromkeys(KEYS, "str"))
@@ -26,14 +35,25 @@ def with_feature_table(
     return replace(ratings, outputs=features, source=replace(ratings.source, notes=notes))
 
 
-def _prompt_keys(names: "pd.Series[str]", prompts: pd.DataFrame) -> "pd.Series[str]":
-    """A features file may call a prompt by its id or by its text, spaced in any way."""
-    keys: dict[str, str] = {}
-    for column in prompts.filter(["text", "prompt"]):
-        spelled = prompts[column].astype("str").fillna("").map(_plain)
-        keys |= dict(zip(spelled, prompts["prompt"], strict=True))
-    return names.map({name: keys.get(_plain(name), name) for name in names.unique()})
+def _as_rated(column: "pd.Series[str]", rated: Mapping[str, str]) -> "pd.Series[str]":
+    """Spell names as the ratings do, where only letter case, spacing or padding with 0 differs.
+
+    A spreadsheet turns 01 to 09 into 1 to 9 and leaves 10 alone, which would otherwise cost
+    some prompts their features. `rated` maps each known spelling to the ratings' own.
+    """
+    used = set(column.unique())
+    found = {rated[name] for name in used if name in rated}
+    lacking: defaultdict[str, set[str]] = defaultdict(set)
+    for spelling, name in rated.items():
+        if name not in found:
+            lacking[_plain(spelling)].add(name)
+    names = {name: rated.get(name, name) for name in used}
+    for name in used - rated.keys():
+        if len(meant := lacking.get(_plain(name), set())) == 1:
+            [names[name]] = meant
+    return column.map(names)
 
 
-def _plain(text: str) -> str:
-    return " ".join(tidy(text).split())
+def _plain(name: str) -> str:
+    whole = _WHOLE_NUMBER.fullmatch(name)
+    return whole[1] if whole else loose(name)

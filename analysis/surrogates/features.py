@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.ratings import Ratings
 from analysis.stats.arrays import Floats
-from analysis.surrogates.text import TEXT_FEATURES, text_features
+from analysis.surrogates.text import TEXT_FEATURES, is_wording, text_features
 from evalsuite.core.errors import InputError, listing, suggestion
 
 KEYS = ["prompt", "system"]
@@ -65,10 +65,12 @@ def _why_absent(name: str, ratings: Ratings, *, known: Sequence[str]) -> str:
 def _texts(outputs: pd.DataFrame, prompts: pd.DataFrame | None) -> pd.DataFrame:
     """The outputs' `text`, and `prompt` as text in place of an id, as far as they are known."""
     texts = outputs.filter(["text"])
-    if prompts is not None and "text" in prompts and (prompts["text"] != "").any():
-        wording = dict(zip(prompts["prompt"].tolist(), prompts["text"].tolist(), strict=True))
-        texts = texts.assign(prompt=outputs["prompt"].map(wording))
-    return texts
+    if prompts is None or "text" not in prompts:
+        return texts
+    wording = dict(zip(prompts["prompt"].tolist(), prompts["text"].tolist(), strict=True))
+    if not any(is_wording(text, key=key) for key, text in wording.items()):
+        return texts
+    return texts.assign(prompt=outputs["prompt"].map(wording))
 
 
 def term_names(features: Sequence[str], *, quadratic: bool) -> tuple[str, ...]:

@@ -7,12 +7,16 @@ The group is the last axis throughout, so that each step is one long vector oper
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
+from math import isqrt
 from typing import Self
 
 import numpy as np
 
 from analysis.stats.arrays import Codes, Floats, Mask, ratio
+from evalsuite.core.errors import InputError
 
+#: A refit holds a few arrays of this many numbers: about 1.5 GB in all.
+MAX_PRODUCTS = 25_000_000
 # A sum of squares this small beside the one it came from is rounding error.
 _NEGLIGIBLE = 1e-11
 # This many rows stay in the processor's cache while their products are taken.
@@ -30,6 +34,11 @@ class Moments:
     @classmethod
     def of(cls, values: Floats, group: Codes, groups: int) -> Self:
         """Summarise `values` (variable, row) by `group`."""
+        if groups * len(values) ** 2 > MAX_PRODUCTS:
+            raise InputError(
+                f"With {groups:,} raters, the limit is {isqrt(MAX_PRODUCTS // groups) - 1} terms, "
+                f"and there are {len(values) - 1}. Name the features to use."
+            )
         n = np.bincount(group, minlength=groups).astype(float)
         mean = np.array([np.bincount(group, row, groups) for row in values]) / np.maximum(n, 1)
         cross = np.zeros((len(values), len(values), groups))

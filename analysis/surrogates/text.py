@@ -43,6 +43,13 @@ def words(text: str) -> list[str]:
     return unicodedata.normalize("NFKC", text).casefold().translate(_WORD_BREAKS).split()
 
 
+def is_wording(text: object, *, key: str) -> bool:
+    """Whether a prompt's text is what it says: imported prompts may have only an id for a text."""
+    if not isinstance(text, str) or not text.strip():
+        return False
+    return text != key or " " in text or not text.isascii()
+
+
 def text_features(frame: pd.DataFrame) -> pd.DataFrame:
     """Measure each row's `text`. `prompt_overlap` is given where `prompt` holds the prompt's text.
 

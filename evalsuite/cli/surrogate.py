@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from evalsuite.cli.console import JsonFlag, note, open_home, print_json, progress_bar
+from evalsuite.cli.console import (
+    JsonFlag,
+    check_target,
+    finish_job,
+    note,
+    open_home,
+    print_json,
+    progress_bar,
+)
 from evalsuite.cli.read_options import ReadOptions, with_read_options
 from evalsuite.core.errors import InputError
 
@@ -90,7 +98,7 @@ def fit(
     """Fit a regression per rater and criterion, fuse them, and check them on held-out ratings."""
     from analysis.surrogates import FitSettings
 
-    _check_target(out, inputs=[*map(Path, sources), features])
+    check_target(out, inputs=[*map(Path, sources), features])
     settings = FitSettings(
         features=tuple(use or ()),
         criteria=tuple(criteria or ()),
@@ -149,11 +157,6 @@ def _fit_files(
     return fit_surrogate(ratings, settings)
 
 
-def _check_target(out: Path | None, *, inputs: list[Path | None]) -> None:
-    if out and out.exists() and any(p and p.exists() and p.samefile(out) for p in inputs):
-        raise InputError(f"{out} is one of the inputs, and would be lost. Give --out another name.")
-
-
 def _show(surrogate: "Surrogate", *, out: Path | None, as_json: bool) -> None:
     if out:
         surrogate.save(out)
@@ -177,17 +180,18 @@ def _is_file(name: str) -> bool:
     return Path(name).is_file() or name.lower().endswith((".json", ".yaml", ".yml"))
 
 
-def _stored(name: str) -> "StoredSurrogate":
+def stored_surrogate(name: str) -> "StoredSurrogate":
+    """The surrogate that an argument names. A file is stored, so that a job can refer to it."""
     open_home()
-    from analysis.fitting import find_surrogate
+    from analysis.fitting import find_surrogate, store_surrogate
 
-    return find_surrogate(name)
+    return store_surrogate(_loaded(name)) if _is_file(name) else find_surrogate(name)
 
 
 def _loaded(name: str) -> "Surrogate":
     from analysis.surrogates import load_surrogate
 
-    return load_surrogate(name) if _is_file(name) else _stored(name).load()
+    return load_surrogate(name) if _is_file(name) else stored_surrogate(name).load()
 
 
 @surrogate_app.command("list")
@@ -235,7 +239,7 @@ def score(
     from evalsuite.core.tables import table_bytes, write_table
     from surveys.outputs_file import read_outputs
 
-    _check_target(out, inputs=[outputs, Path(name)])
+    check_target(out, inputs=[outputs, Path(name)])
     surrogate = _loaded(name).only(criteria or ()).using(method)
     _warn(surrogate)
     read = read_outputs(outputs, columns=_columns(prompt, text), candidates=True)
@@ -275,32 +279,36 @@ def select(
     """Keep each prompt's best candidate, and draft a pairwise study against random picks."""
     if out and background:
         raise InputError("A background job cannot write --out. Download its picks in the panel.")
-    _check_target(out, inputs=[candidates, Path(name)])
+    check_target(out, inputs=[candidates, Path(name)])
     open_home()
-    from analysis.fitting import store_surrogate
-    from evalsuite.core.jobs import run_job
-    from evalsuite.core.tables import write_table
+    from django.db import transaction
+
+    from evalsuite.core.tables import WRITE_SUFFIXES, write_table
     from generation.selection import best_picks, start_selection
 
-    job = start_selection(
-        store_surrogate(_loaded(name)) if _is_file(name) else _stored(name),
-        candidates,
-        columns=_columns(prompt, text),
-        criteria=criteria or (),
-        method=method,
-        force=force,
-        name=study_name,
-        seed=seed,
-        background=background,
-    )
-    if background:
-        return print_json({"job": job.pk}) if as_json else print(f"Queued job {job.pk}.")
-    with progress_bar("Scoring") as advance:
-        job = run_job(job.pk, on_progress=advance)
-    if job.result is None:
-        raise InputError(job.error or f"Job {job.pk} is {job.state}.")
-    print_json({"job": job.pk, **job.result}) if as_json else _print_selection(job.result)
-    return write_table(best_picks(job), out) if out else None
+    if out and out.suffix.lower() not in WRITE_SUFFIXES:
+        raise InputError(f"{out}: end the file's name with one of {', '.join(WRITE_SUFFIXES)}.")
+    with transaction.atomic():
+        job = start_selection(
+            stored_surrogate(name),
+            candidates,
+            columns=_columns(prompt, text),
+            criteria=criteria or (),
+            method=method,
+            force=force,
+            name=study_name,
+            seed=seed,
+            background=background,
+        )
+    result = {} if background else finish_job(job, "Scoring").result or {}
+    if as_json:
+        print_json({"job": job.pk, **result})
+    elif background:
+        print(f"Queued job {job.pk}.")
+    else:
+        _print_selection(result)
+    if out:
+        write_table(best_picks(job), out)
 
 
 def _print_selection(result: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ METHODS = [
     ("shrunk", "Shrink raters towards the pool"),
     ("best", "Whichever predicts held-out ratings best"),
 ]
-_OUTPUTS_SAMPLED = 200
+_SAMPLED = 200
 
 
 def offer(form: forms.Form, name: str, choices: list[tuple[str, str]]) -> None:
@@ -76,13 +76,15 @@ class FitForm(forms.Form):
     )
 
     def __init__(self, *args: Any, study: Study, **options: Any) -> None:
-        from analysis.surrogates.text import TEXT_FEATURES
+        from analysis.surrogates.text import TEXT_FEATURES, is_wording
 
         super().__init__(*args, **options)
         sample = study.outputs.order_by("pk").values_list("features", flat=True)
-        columns = {name: name for own in sample[:_OUTPUTS_SAMPLED] for name in own}
-        built_in = {} if study.spec.has_media else TEXT_FEATURES
-        if not study.prompts.exclude(text="").exists():
+        columns = {name: name for own in sample[:_SAMPLED] for name in own}
+        has_texts = not study.spec.has_media and study.outputs.exclude(text="").exists()
+        built_in = TEXT_FEATURES if has_texts else {}
+        prompts = study.prompts.values_list("key", "text")[:_SAMPLED]
+        if not any(is_wording(text, key=key) for key, text in prompts):
             built_in = {name: about for name, about in built_in.items() if name != "prompt_overlap"}
         described = {name: f"{name}: {about}" for name, about in built_in.items()}
         systems = study.outputs.order_by("system").values_list("system", flat=True).distinct()

@@ -55,6 +55,8 @@ def test_text_features_are_the_default_and_overlap_needs_the_prompts_text(wordy)
 
     assert fit_surrogate(wordy).features == ["length", "vocabulary_ratio", "repetition"]
     assert "prompt_overlap" in fit_surrogate(replace(wordy, prompts=prompts)).features
+    only_ids = prompts.assign(text=prompts["prompt"])
+    assert "prompt_overlap" not in fit_surrogate(replace(wordy, prompts=only_ids)).features
     with pytest.raises(InputError, match="measured from the text"):
         fit_surrogate(wordy, FitSettings(features=("prompt_overlap",)))
 
