@@ -1,12 +1,14 @@
 """How far a study has come."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.db.models import Count
 
 from surveys.checks import checks_to_review
-from surveys.models import Check, Slot, Study
+from surveys.models import Check, Judgment, Rater, Slot, Study
 
 _WANTED = (Slot.State.OPEN, Slot.State.LEASED, Slot.State.HELD, Slot.State.WAITING)
 
@@ -31,22 +33,38 @@ class Progress:
 
 
 def progress(study: Study) -> Progress:
-    slots = dict(study.slots.values_list("state").annotate(Count("pk")))
-    judgments = study.judgments.count()
-    counted = slots.get(Slot.State.FILLED, 0) if slots else study.judgments.valid().count()
-    unconfirmed = study.judgments.filter(
-        counted=True, rater__in=study.raters.filter(confirmed=False)
-    ).count()
-    return Progress(
-        slots=counted + sum(slots.get(state, 0) for state in _WANTED),
-        valid=counted - unconfirmed,
-        excluded=judgments - counted,
-        open=slots.get(Slot.State.OPEN, 0),
-        leased=slots.get(Slot.State.LEASED, 0),
-        held=slots.get(Slot.State.HELD, 0),
-        waiting=slots.get(Slot.State.WAITING, 0),
-        unconfirmed=unconfirmed,
-    )
+    return progress_by_study([study.pk])[study.pk]
+
+
+def progress_by_study(study_ids: Sequence[int]) -> dict[int, Progress]:
+    """Several studies' progress, in the same few queries."""
+    slots: dict[int, Counter[str]] = {study_id: Counter() for study_id in study_ids}
+    by_state = Slot.objects.filter(study_id__in=study_ids).values_list("study_id", "state")
+    for study_id, state, count in by_state.annotate(Count("pk")):
+        slots[study_id][state] = count
+
+    def judgments(ids: Sequence[int], **where: object) -> Counter[int]:
+        rows = Judgment.objects.filter(study_id__in=ids, **where).values_list("study_id")
+        return Counter(dict(rows.annotate(Count("pk"))))
+
+    left_out = judgments(study_ids, counted=False)
+    imported = judgments([pk for pk in study_ids if not slots[pk]], counted=True)
+    pending = Rater.objects.filter(study_id__in=study_ids, confirmed=False, judgments__counted=True)
+    unconfirmed = Counter(dict(pending.values_list("study_id").annotate(Count("pk"))))
+    found = {}
+    for pk, states in slots.items():
+        counted = states[Slot.State.FILLED] + imported[pk]
+        found[pk] = Progress(
+            slots=counted + sum(states[state] for state in _WANTED),
+            valid=counted - unconfirmed[pk],
+            excluded=left_out[pk],
+            open=states[Slot.State.OPEN],
+            leased=states[Slot.State.LEASED],
+            held=states[Slot.State.HELD],
+            waiting=states[Slot.State.WAITING],
+            unconfirmed=unconfirmed[pk],
+        )
+    return found
 
 
 def is_collecting(study: Study) -> bool:

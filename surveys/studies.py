@@ -159,7 +159,7 @@ def add_judges(study: Study, *, count: int, actor: User | None = None) -> None:
         if count < 1 or not study.slots.exists():
             raise InputError("Add at least one judge, to a study that has pages to rate.")
         before = study.spec.judges
-        study.set_spec(_changed(study.spec, {"judges": before + count}))
+        study.set_spec(changed_spec(study.spec, {"judges": before + count}))
         _extend(study, f"{count} judges", actor)
         material.store_more_slots(study, range(before, before + count))
         signals.study_extended.send(Study, study=study)
@@ -216,7 +216,7 @@ def _extend(study: Study, what: str, actor: User | None) -> None:
     audit(study_id=study.pk, action="study extended", detail=f"added {what}", actor=actor)
 
 
-def _changed(spec: StudySpec, changes: Mapping[str, Any]) -> StudySpec:
+def changed_spec(spec: StudySpec, changes: Mapping[str, Any]) -> StudySpec:
     """The spec with some keys replaced. A value of None puts a key back to its default."""
     merged = spec.model_dump(mode="json", exclude_unset=True) | dict(changes)
     kept = {key: value for key, value in merged.items() if value is not None}
@@ -238,7 +238,9 @@ def revise_draft(
         prompts = _prepared(spec, material.from_study(study) if prompts is None else prompts, None)
         material.check_systems(spec, prompts)
         study.name = spec.name
-        study.set_spec(spec if spec.seed is not None else _changed(spec, {"seed": study.spec.seed}))
+        study.set_spec(
+            spec if spec.seed is not None else changed_spec(spec, {"seed": study.spec.seed})
+        )
         study.revision += 1
         _save_new(study)
         study.prompts.all().delete()
@@ -254,7 +256,7 @@ def clone_study(
     if not study.slots.exists():
         raise InputError(f"{study.name!r} holds imported ratings and has no pages to copy.")
     return create_study(
-        spec=_changed(study.spec, {"name": name, "seed": None, **(changes or {})}),
+        spec=changed_spec(study.spec, {"name": name, "seed": None, **(changes or {})}),
         outputs=material.from_study(study),
         owner=owner,
         provenance={"cloned_from": study.name},
@@ -287,7 +289,7 @@ def rehearse(study: Study, *, mode: Study.Mode, actor: User | None = None) -> St
             study.rehearsals.filter(mode=mode).delete()
         name = free_name(f"{study.name[:60]}-{mode}")
         copy = Study(name=name, mode=mode, rehearses=study, provenance=study.provenance)
-        copy.set_spec(_changed(study.spec, {"name": name, "access": None}))
+        copy.set_spec(changed_spec(study.spec, {"name": name, "access": None}))
         _save_new(copy)
         material.store(copy, material.from_study(study, limit=limit))
         change_state(copy, State.OPEN, actor=actor)

@@ -144,7 +144,10 @@ class Judgment(models.Model):
                 fields=["slot"], condition=Q(counted=True), name="one_judgment_per_slot"
             ),
         ]
-        indexes = [models.Index(fields=["slot"], name="judgment_slot")]
+        indexes = [
+            models.Index(fields=["slot"], name="judgment_slot"),
+            models.Index(fields=["study"], condition=Q(counted=False), name="judgment_left_out"),
+        ]
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
