@@ -5,6 +5,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.ratings import Ratings, Source
+from analysis.savings.conduct import conduct_of
+from analysis.savings.model_store import stored_model_ratings
 from surveys.export import pages_frame, parse_json, read_frame, split_answers
 from surveys.models import Study
 from surveys.status import is_collecting
@@ -12,7 +14,7 @@ from surveys.status import is_collecting
 _PER_PAGE = ["prompt", "rater", "item", "excluded", "sequence", "seconds"]
 
 
-def study_ratings(study: Study) -> Ratings:
+def study_ratings(study: Study, *, models: bool = True) -> Ratings:
     # Asked first: a study that fills while it is being read must not pass for complete.
     interim = is_collecting(study)
     pages = pages_frame(study)
@@ -40,6 +42,7 @@ def study_ratings(study: Study) -> Ratings:
             read_frame(study.prompts.all(), prompt="key", text="text", more="attributes")
         ),
         raters=_widened(read_frame(study.raters.all(), rater="name", more="background")),
+        models=stored_model_ratings(study) if models else None,
         source=Source(
             title=study.name,
             notes=(f"Of {len(pages):,} pages rated, {left_out:,} are left out.",),
@@ -79,6 +82,7 @@ def _design(study: Study, pages: pd.DataFrame) -> dict[str, Any]:
     return {
         "spec": study.spec.model_dump(mode="json", exclude={"wording"}),
         "mode": study.mode,
+        "conduct": conduct_of(study),
         "imported": not study.slots.exists(),
         "checks": study.checks.count(),
         "pages": len(pages),

@@ -32,7 +32,7 @@ class FindBest(Section):
 
     confidence: float = Field(default=0.95, ge=0.8, le=0.9999)
     #: A system that would beat the one picked by less than this win rate over 0.5 is no better.
-    margin: float = Field(default=0.03, ge=0, le=0.25)
+    margin: float = Field(default=0.03, ge=0.01, le=0.25)
     #: How many systems to pick.
     top: int = Field(default=1, ge=1)
     #: By default, the first.

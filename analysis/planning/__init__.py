@@ -1,0 +1,1 @@
+"""Spend fewer judgments: power, stopping rules, best-system search and model judges."""

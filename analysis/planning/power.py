@@ -1,0 +1,239 @@
+"""The power, smallest detectable difference and cost of a design, and the cheapest that will do.
+
+Simulated answers are put through the report's own test. Normal theory only chooses what to
+simulate, and bridges the last few points from a simulated design to the target.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from math import ceil, sqrt
+
+import numpy as np
+from scipy.optimize import brentq
+
+from analysis.planning.assumptions import Assumptions
+from analysis.planning.boundaries import boundary
+from analysis.planning.sequential import Rule
+from analysis.planning.trials import Design, Outlook, expected_pages, simulate
+from analysis.stats.arrays import Floats
+from analysis.stats.compare import MIN_RATERS
+
+MIN_PROMPTS = 10
+#: The most judgments of one pair that a plan simulates.
+MAX_JUDGMENTS = 50_000
+_JUDGES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
+_PAGES = (1, 2, 3, 5, 10, 20, 50)
+_LOOKS = (1, 5)
+# Exact tests and estimated variances need about this much more drift than normal theory says.
+_FIRST_DEMAND = 1.06
+# The tests that one simulation may run, and the answers that they may read in all.
+_TESTS, _ANSWERS = 1400, 6_000_000
+# Normal theory can bridge this gap in power, in a design with at least this many prompts.
+_NEAR, _SMOOTH_PROMPTS = 0.08, 60
+
+#: The cents that a study of this design costs if it takes this many pages.
+Price = Callable[[Design, int], int]
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    design: Design
+    power: float
+    expected_pages: int
+    expected_cents: int
+    max_cents: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    assumptions: Assumptions
+    target: float
+    asked: Appraisal
+    #: The smallest difference that the design asked about finds with the target power, if any.
+    detectable: float | None
+    #: None if no design within the limits reaches the target.
+    recommended: Appraisal | None
+
+
+def make_plan(
+    assumptions: Assumptions,
+    design: Design,
+    *,
+    price: Price,
+    target: float = 0.8,
+    max_prompts: int | None = None,
+    seed: int = 0,
+) -> Plan:
+    """No recommended design asks more pages of one rater than `design` does."""
+    rng = np.random.default_rng(seed)
+    asked = _appraise(design, _simulate(assumptions, design, rng), price)
+    detectable = _detectable(assumptions, design, target, rng)
+    cheapest = _recommend(assumptions, design, price, target, max_prompts, rng)
+    if asked.power >= target and design.prompts <= (max_prompts or design.prompts):
+        cheapest = min(asked, cheapest or asked, key=lambda each: each.expected_cents)
+    return Plan(assumptions, target, asked, detectable, cheapest)
+
+
+def _simulate(
+    assumptions: Assumptions, design: Design, rng: np.random.Generator, effort: float = 1
+) -> Outlook:
+    tests = min(_TESTS, _ANSWERS // (design.prompts * design.judges))
+    runs = np.clip(tests / (1 + 0.5 * design.looks), 100, 600)
+    return simulate(assumptions, design, runs=ceil(runs * effort), rng=rng)
+
+
+def _appraise(design: Design, outlook: Outlook, price: Price) -> Appraisal:
+    pages = round(outlook.expected_pages)
+    return Appraisal(
+        design, outlook.power, pages, price(design, pages), price(design, design.pages)
+    )
+
+
+def _detectable(
+    assumptions: Assumptions, design: Design, target: float, rng: np.random.Generator
+) -> float | None:
+    needed, largest = _drift_for(target, design.rule), assumptions.largest_difference
+
+    def reaching(drift: float) -> float:
+        def gap(difference: float) -> float:
+            return _drift(replace(assumptions, difference=difference), design) - drift
+
+        return float(brentq(gap, 0, largest)) if gap(largest) > 0 else largest
+
+    # Small designs are far from normal theory, and take several corrections.
+    drift = needed * _FIRST_DEMAND
+    for _ in range(4):
+        trial = replace(assumptions, difference=reaching(drift))
+        power = _simulate(trial, design, rng, effort=0.5).power
+        if trial.difference == largest and power < target:
+            return None
+        drift *= _correction(power, target, design.rule)
+        if abs(power - target) < 0.12:
+            return reaching(drift)
+    return None
+
+
+def _recommend(
+    assumptions: Assumptions,
+    asked: Design,
+    price: Price,
+    target: float,
+    max_prompts: int | None,
+    rng: np.random.Generator,
+) -> Appraisal | None:
+    """Choose by normal theory, and ask more of it for as long as simulation finds it short."""
+
+    def cheapest(demand: float) -> Design | None:
+        sized = (_sized(assumptions, d, target, demand, max_prompts) for d in _shapes(asked))
+        return min(
+            (design for design in sized if design),
+            key=lambda d: (
+                price(d, round(_normal(assumptions, d, demand).expected_pages)),
+                d.pages,
+            ),
+            default=None,
+        )
+
+    demand, passed = _FIRST_DEMAND, None
+    for _ in range(5):
+        design = cheapest(demand)
+        if design is None or (passed and design.pages >= passed.design.pages):
+            break
+        outlook = _simulate(assumptions, design, rng)
+        demand *= _correction(outlook.power, target, design.rule)
+        resized = _sized(assumptions, design, target, demand, max_prompts)
+        if resized and abs(outlook.power - target) < _NEAR and design.prompts >= _SMOOTH_PROMPTS:
+            return _appraise(
+                resized, _shifted(outlook, assumptions, design, resized, demand), price
+            )
+        if outlook.power >= target:
+            passed = _appraise(design, outlook, price)
+        elif passed:
+            break
+    return passed
+
+
+def _shifted(
+    outlook: Outlook, assumptions: Assumptions, simulated: Design, resized: Design, demand: float
+) -> Outlook:
+    """Carry a simulation over to a design with a few prompts more or fewer."""
+    before, after = (_normal(assumptions, design, demand) for design in (simulated, resized))
+    return Outlook(
+        min(outlook.power + after.power - before.power, 1.0),
+        min(outlook.expected_pages * after.expected_pages / before.expected_pages, resized.pages),
+    )
+
+
+def _shapes(asked: Design) -> Iterator[Design]:
+    sessions = {pages for pages in _PAGES if pages < asked.pages_per_rater} | {
+        asked.pages_per_rater
+    }
+    for looks in sorted({*_LOOKS, asked.looks}):
+        for pages in sorted(sessions):
+            for judges in _JUDGES:
+                yield replace(asked, judges=judges, pages_per_rater=pages, looks=looks)
+
+
+def _sized(
+    assumptions: Assumptions, shape: Design, target: float, demand: float, max_prompts: int | None
+) -> Design | None:
+    """With the fewest prompts that reach the target, and enough raters at the first look."""
+    needed = demand * _drift_for(target, replace(shape.rule, needs_raters=True))
+
+    def enough(prompts: int) -> bool:
+        design = replace(shape, prompts=prompts)
+        raters = ceil(design.pages / design.pages_per_rater)
+        return raters >= MIN_RATERS * max(design.looks, 2) and _drift(assumptions, design) >= needed
+
+    most = min(max_prompts or MAX_JUDGMENTS, MAX_JUDGMENTS // shape.judges)
+    prompts = bisect_left(range(most + 1), True, lo=MIN_PROMPTS, key=enough)
+    return replace(shape, prompts=prompts) if prompts <= most else None
+
+
+def _drift(assumptions: Assumptions, design: Design) -> float:
+    """The difference in standard errors, at the last look."""
+    answers = design.prompts * design.judges
+    alike = (design.judges - 1) * assumptions.agreement
+    alike += (design.answers_per_rater - 1) * assumptions.taste
+    return abs(assumptions.difference) / sqrt(assumptions.variance * (1 + alike) / answers)
+
+
+def _correction(power: float, target: float, rule: Rule) -> float:
+    """The factor on the drift that normal theory says would take this power to the target."""
+    return _drift_for(target, rule) / _drift_for(float(np.clip(power, 0.25, 0.995)), rule)
+
+
+def _normal(assumptions: Assumptions, design: Design, demand: float) -> Outlook:
+    power, stops = _walk(ceil(_drift(assumptions, design) / demand * 200) / 200, design.rule)
+    regular = design.pages - design.overlap_pages
+    pages = boundary(design.looks).fractions * regular + design.overlap_pages
+    return Outlook(power, expected_pages(stops, pages, design))
+
+
+@lru_cache(maxsize=256)
+def _drift_for(power: float, rule: Rule) -> float:
+    return float(brentq(lambda drift: _walk(drift, rule)[0] - power, 0, 60, xtol=1e-3))
+
+
+@lru_cache(maxsize=1024)
+def _walk(drift: float, rule: Rule) -> tuple[float, Floats]:
+    """The power of a normal statistic under the rule, and its chance to stop at each look."""
+    limits = boundary(rule.looks)
+    z = _noise(rule.looks) + drift * np.sqrt(limits.fractions)
+    critical = limits.critical(rule.alpha)
+    ends = (np.abs(z) >= critical) | (np.abs(z) < limits.futile_below(rule.alpha, rule.futility))
+    ends[:, -1] = True
+    look = ends.argmax(axis=1)
+    power = float((z[np.arange(len(z)), look] >= critical[look]).mean())
+    return power, np.bincount(look, minlength=rule.looks) / len(z)
+
+
+@cache
+def _noise(looks: int) -> Floats:
+    steps = np.random.default_rng(0).standard_normal((5000, looks))
+    walks: Floats = np.concatenate([steps, -steps]).cumsum(axis=1) / np.sqrt(
+        np.arange(1, looks + 1)
+    )
+    return walks

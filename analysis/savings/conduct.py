@@ -1,0 +1,111 @@
+"""The record of who looked at a study and when, and what that means for its report."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+
+from analysis.savings.models import Event, Protocol
+from surveys.models import Exclusion, Study
+
+Kind = Event.Kind
+
+
+def record(study: Study, kind: Kind, *, detail: str = "", actor: User | None = None) -> None:
+    judgments = study.judgments.valid().count()
+    study.events.create(kind=kind, judgments=judgments, detail=detail, actor=actor)
+
+
+def record_seen(study: Study, *, what: str, actor: User | None = None) -> None:
+    """Seeing the same results again adds nothing to the record."""
+    if not study.slots.exists() or not study.judgments.exists():
+        return
+    last = study.events.order_by("pk").last()
+    if not (last and last.kind == Kind.SEEN and last.judgments == study.judgments.valid().count()):
+        record(study, Kind.SEEN, detail=what, actor=actor)
+
+
+def conduct_of(study: Study) -> dict[str, Any]:
+    """What a report must know of how the study was run, as JSON values.
+
+    It leaves out the looks at finished results, so that viewing a report does not change it.
+    """
+    protocol = Protocol.objects.filter(study=study).first()
+    events = list(study.events.order_by("pk"))
+    closed = study.state == Study.State.CLOSED
+    early = _closed_early(events) if closed else None
+    exploratory = _extensions(events, has_rule=protocol is not None)
+    notes = [event.detail for event in events if event.kind == Kind.REVISED]
+    if protocol:
+        exploratory += _late_exclusions(study, events)
+        if protocol.outcome and protocol.history_changed():
+            notes.append(
+                "Judgments have been excluded or restored since the last look. The results are "
+                "those of the rule on the judgments that count now."
+            )
+        if early:
+            notes.append(
+                f"The study was closed at {early.detail}, before its rule had ended it. "
+                "The looks that it reached stand."
+            )
+    elif early:
+        exploratory.append(f"The study was closed at {early.detail}, with no declared rule.")
+    return {
+        "planned": protocol.planned if protocol else None,
+        "closed": closed,
+        "exploratory": exploratory,
+        "notes": notes,
+        "looks": [
+            {"judgments": event.judgments, "outcome": event.detail}
+            for event in events
+            if event.kind in (Kind.LOOK, Kind.REVISED)
+        ],
+    }
+
+
+def _closed_early(events: list[Event]) -> Event | None:
+    turns = [event for event in events if event.kind in (Kind.CLOSED_EARLY, Kind.REOPENED)]
+    return turns[-1] if turns and turns[-1].kind == Kind.CLOSED_EARLY else None
+
+
+def _extensions(events: list[Event], *, has_rule: bool) -> list[str]:
+    """Going on after an early close is an extension too, if its results were seen meanwhile.
+
+    A rule's looks are planned, so a study with one may pause and go on as it likes.
+    """
+    said = []
+    seen = seen_while_closed = closed_early = False
+    for event in events:
+        if event.kind == Kind.SEEN:
+            seen, seen_while_closed = True, closed_early
+        elif event.kind == Kind.EXTENDED and seen:
+            said.append(
+                f"The study was extended at {event.judgments:,} pages, after its results were seen."
+            )
+        elif event.kind == Kind.CLOSED_EARLY:
+            closed_early = True
+        elif event.kind == Kind.REOPENED:
+            if seen_while_closed and not has_rule:
+                said.append(
+                    f"The study was closed at {event.judgments:,} pages, and reopened after its "
+                    "results were seen."
+                )
+            closed_early = seen_while_closed = False
+    return list(dict.fromkeys(said))
+
+
+def _late_exclusions(study: Study, events: list[Event]) -> list[str]:
+    """The rule is applied again to what remains, which is valid only for a blind exclusion."""
+    first = next((event for event in events if event.kind in (Kind.LOOK, Kind.SEEN)), None)
+    if first is None:
+        return []
+    by_researcher = Q(reason=Exclusion.Reason.RESEARCHER)
+    made = by_researcher & Q(created_at__gt=first.created_at, undone_at__isnull=True)
+    undone = by_researcher & Q(created_at__lt=first.created_at, undone_at__gt=first.created_at)
+    count = Exclusion.objects.filter(made | undone, rater__study=study).count()
+    if not count:
+        return []
+    return [
+        f"The researcher made or undid {count:,} exclusion{'s' * (count > 1)} after the first "
+        "look at the results. The looks were taken again on the judgments that remain."
+    ]
