@@ -6,6 +6,7 @@ from pkgutil import walk_packages
 
 from django.urls import path
 
+from evalsuite.accounts.admin_site import site
 from evalsuite.api import build_api
 from surveys.panel.frame.pages import PAGES
 
@@ -17,4 +18,5 @@ for name in ("evalsuite.accounts.panel", "surveys.panel", "analysis.panel", "gen
 urlpatterns = [
     *(pattern for pattern, _ in PAGES.values()),
     path("api/", build_api().urls),
+    path("admin/", site.urls),
 ]

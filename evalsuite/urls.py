@@ -1,7 +1,10 @@
 from django.urls import include, path
 
+from evalsuite.operations.health import health
+
 urlpatterns = [
     path("", include("surveys.rater.urls")),
+    path("health", health, name="health"),
     # Named, not included, so that a process which serves only raters never loads the panel.
     path("", ("evalsuite.panel_urls", None, None)),  # type: ignore[call-overload]
 ]

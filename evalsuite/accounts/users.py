@@ -55,3 +55,9 @@ def ensure_first_account() -> tuple[str, str] | None:
     taken = User.objects.filter(username__iexact=FIRST_ACCOUNT).exists()
     name = f"{FIRST_ACCOUNT}-{secrets.token_hex(2)}" if taken else FIRST_ACCOUNT
     return name, add_user(name, admin=True)[1]
+
+
+def set_active(user: User, *, active: bool) -> None:
+    """An inactive account's logins and tokens stop working. It stays, for the audit trail."""
+    user.is_active = active
+    user.save(update_fields=["is_active"])

@@ -102,3 +102,17 @@ def duration(span: float | timedelta | None) -> str:
     if seconds < 99.5 * 60:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:,.0f} days"
+
+
+@register.simple_tag(takes_context=True)
+def sortable(context: RequestContext, label: str, first: str, default: str = "") -> SafeString:
+    """A column's heading. A click sorts by `first`, such as "-seconds", and another reverses."""
+    query = context.request.GET.copy()
+    now, name = query.get("sort", default), first.removeprefix("-")
+    direction = {name: "ascending", f"-{name}": "descending"}.get(now)
+    query["sort"] = {name: f"-{name}", f"-{name}": name}.get(now, first)
+    query.pop("page", None)
+    state = format_html(' aria-sort="{}"', direction) if direction else ""
+    return format_html(
+        '<th class="number"{}><a href="?{}">{}</a></th>', state, query.urlencode(), label
+    )

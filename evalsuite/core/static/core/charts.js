@@ -16,6 +16,7 @@
       gridcolor: theme("line"),
       linecolor: theme("line"),
       zerolinecolor: theme("control"),
+      ticklabelstandoff: 6,
       title: { standoff: 10 },
     };
     return {

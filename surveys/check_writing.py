@@ -1,0 +1,93 @@
+"""Write a draft's attention checks, one by one or pasted from a spreadsheet."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from django.contrib.auth.models import User
+
+from evalsuite.core.errors import InputError
+from surveys import material
+from surveys.locking import study_lock
+from surveys.models import Study
+from surveys.studies import revise_draft
+
+MAX_STATEMENT_LENGTH = 1000
+
+#: By the prompt's place in the study, from 0: a statement and its answer, or None for no check.
+Checks = Mapping[int, tuple[str, bool] | None]
+
+_ANSWERS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
+_LINE = re.compile(r"(.*)[\t,;|]\s*(\w+)\.?")
+
+
+def write_checks(study: Study, checks: Checks, *, actor: User | None = None) -> None:
+    """Prompts that `checks` does not mention keep what they have."""
+    with study_lock(study.pk):
+        study.reload()
+        prompts = material.from_study(study)
+        for place, check in checks.items():
+            if not 0 <= place < len(prompts):
+                raise InputError(f"There is no prompt {place + 1}: the study has {len(prompts)}.")
+            prompts[place].check = check
+        revise_draft(study, spec=study.spec, prompts=prompts, actor=actor)
+
+
+def read_pasted(text: str, prompts: Sequence[tuple[str, str]]) -> Checks:
+    """Read a line for each prompt, in order, or lines that each begin with their prompt and a tab.
+
+    `prompts` holds each prompt's key and text. A line ends with true or false.
+    """
+    lines = [line.strip() for line in re.split(r"\r\n|\r|\n", text.rstrip())]
+    if re.fullmatch(r"(?i).*(check|statement)\W+(check.)?answer", lines[0]):
+        first_number, lines = 2, lines[1:]
+    else:
+        first_number = 1
+    parsed = [_read_line(line, number) for number, line in enumerate(lines, first_number)]
+    if not any(check and "\t" in check[0] for check in parsed):
+        if len(parsed) != len(prompts):
+            raise InputError(
+                f"There are {len(parsed):,} lines for {len(prompts):,} prompts. Give a line for "
+                "each, with - for no check, or paste three columns: prompt, statement, answer."
+            )
+        return dict(enumerate(parsed))
+    places = {_folded(name): place for place, names in enumerate(prompts) for name in names[1:]}
+    places |= {_folded(key): place for place, (key, _) in enumerate(prompts)}
+    checks: dict[int, tuple[str, bool]] = {}
+    for number, check in enumerate(parsed, first_number):
+        if check is None:
+            continue
+        name, _, statement = check[0].partition("\t")
+        place = places.get(_folded(_unquoted(name)))
+        if place is None or not statement.strip():
+            raise InputError(
+                f"Line {number}: {name[:60]!r} is not a prompt's text or id, followed by a "
+                "statement. Every line needs three columns: prompt, statement, answer."
+            )
+        new = _unquoted(statement), check[1]
+        if checks.setdefault(place, new) != new:
+            raise InputError(f"Line {number}: this prompt already has a check. Keep one.")
+    return checks
+
+
+def _read_line(line: str, number: int) -> tuple[str, bool] | None:
+    if line in ("", "-"):
+        return None
+    found = _LINE.fullmatch(line)
+    if not found or not found[1].strip() or found[2].lower() not in _ANSWERS:
+        raise InputError(
+            f"Line {number} does not end with its answer. Write it as: The hero is a child, true"
+        )
+    if len(found[1].rpartition("\t")[2]) > MAX_STATEMENT_LENGTH:
+        raise InputError(f"Line {number} is over {MAX_STATEMENT_LENGTH:,} characters. Shorten it.")
+    statement = found[1].strip()
+    return statement if "\t" in statement else _unquoted(statement), _ANSWERS[found[2].lower()]
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet wraps a cell in quotes when it holds a quote or a separator."""
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell.strip()
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.split())

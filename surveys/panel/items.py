@@ -1,0 +1,105 @@
+"""Browse items with their outputs, judgments and comments."""
+
+from statistics import fmean
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from evalsuite.core.layout.lists import search_text
+from surveys.models import Item, Judgment, Output, Study
+from surveys.panel.frame import PanelRequest, Tab, page, paged, searched
+from surveys.panel.judgments import shown_judgments, with_details
+from surveys.panel.ranking import measures_of, ranked
+from surveys.rater.media import media_response
+from surveys.review.latest import latest_review
+
+
+@page("studies/<study>/items/", link=Tab("Items", "Results", 10))
+def items(request: PanelRequest, study: Study) -> HttpResponse:
+    latest = latest_review(study)
+    found = _matching(request, study).select_related("prompt")
+    rows, table = ranked(request, found, latest.review and latest.review.items)
+    shown = [item for item, _ in table]
+    outputs = Output.objects.filter(pk__in=[pk for item in shown for pk in item.output_ids])
+    systems = dict(outputs.values_list("pk", "system"))
+    tallies = Judgment.objects.filter(item__in=shown).values("item")
+    counts = {
+        row["item"]: row
+        for row in tallies.annotate(
+            valid=Count("pk", filter=Q(counted=True, rater__confirmed=True)),
+            comments=Count("pk", filter=~Q(comment="")),
+        )
+    }
+    context = {
+        "study": study,
+        "rows": rows,
+        "latest": latest,
+        "table": [
+            (item, [systems[pk] for pk in item.output_ids], counts.get(item.pk, {}), measures)
+            for item, measures in table
+        ],
+        "has_confidence": study.spec.kind == "pairwise" and study.spec.confidence,
+    }
+    return render(request, "surveys/items.html", context)
+
+
+def _matching(request: PanelRequest, study: Study) -> QuerySet[Item]:
+    """Outputs can run to gigabytes, so they are searched only on request."""
+    found, comments = study.items.all(), study.judgments.exclude(comment="")
+    if request.GET.get("show") == "commented":
+        found = found.filter(pk__in=comments.values("item_id"))
+    if not search_text(request):
+        return found
+    if request.GET.get("in") == "outputs":
+        outputs = searched(request, study.outputs.all(), "text", "system")
+        return found.filter(prompt_id__in=list({*outputs.values_list("prompt_id", flat=True)}))
+    prompts = searched(request, study.prompts.all(), "text", "key").values("pk")
+    commented = list(searched(request, comments, "comment").values_list("item_id", flat=True))
+    return found.filter(Q(prompt_id__in=prompts) | Q(pk__in=commented))
+
+
+@page("studies/<study>/items/<int:item>/", objects={"item": Item})
+def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
+    outputs = Output.objects.in_bulk(item.output_ids)
+    valid = list(Judgment.objects.valid().filter(item=item).values_list("shown", "answers"))
+    rows = paged(request, with_details(item.judgments.all()))
+    review = latest_review(study).review
+    beside = study.items.order_by("pk").values_list("pk", flat=True)
+    context = {
+        "study": study,
+        "item": item,
+        "check": getattr(item.prompt, "attention_check", None),
+        "outputs": [
+            (outputs[pk], study.spec.shown_text(outputs[pk].text), _summary(study, pk, valid))
+            for pk in item.output_ids
+        ],
+        "rows": rows,
+        "judgments": shown_judgments(study, rows),
+        "measures": measures_of(review and review.items, [item.pk]).get(item.pk),
+        "previous": beside.filter(pk__lt=item.pk).last(),
+        "next": beside.filter(pk__gt=item.pk).first(),
+    }
+    return render(request, "surveys/item.html", context)
+
+
+def _summary(
+    study: Study, output_id: int, valid: list[tuple[list[int], dict[str, Any]]]
+) -> list[tuple[str, str]]:
+    """For each criterion, the output's mean score or how often it was chosen."""
+    lines = []
+    for criterion in study.spec.criteria:
+        given = [(a[criterion.name], s.index(output_id)) for s, a in valid if criterion.name in a]
+        scores = [a[place] for a, place in given if isinstance(a, list) and a[place] is not None]
+        wins = [a["preference"] == 1 - 2 * place for a, place in given if isinstance(a, dict)]
+        if scores:
+            lines.append((criterion.name, f"{fmean(scores):.1f}"))
+        elif wins:
+            lines.append((criterion.name, f"chosen {sum(wins)} of {len(wins)}"))
+    return lines
+
+
+@page("studies/<study>/outputs/<int:output>/file", objects={"output": Output})
+def output_file(request: PanelRequest, study: Study, output: Output) -> HttpResponseBase:
+    return media_response(request, output)

@@ -1,0 +1,134 @@
+"""Extend, clone, export or delete a study; its team; and the trail of what was done."""
+
+from collections.abc import Callable
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from evalsuite.core.errors import InputError, listing
+from evalsuite.core.models import AuditEvent
+from surveys.models import Membership, Study
+from surveys.panel.drafts import has_pages
+from surveys.panel.frame import (
+    EDITOR,
+    GET_AND_POST,
+    OWNER,
+    POST,
+    PanelRequest,
+    Tab,
+    download,
+    errors_in,
+    form_for,
+    page,
+    paged,
+    searched,
+)
+from surveys.panel.intake import extend_from_upload
+from surveys.sharing import set_role
+from surveys.studies import add_judges, clone_study, delete_study, free_name
+
+EXPORT_FORMATS = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON lines", "parquet": "Parquet"}
+
+
+class JudgesForm(forms.Form):
+    count = forms.IntegerField(label="Judges to add", min_value=1, max_value=10_000, initial=1)
+
+
+class PromptsForm(forms.Form):
+    outputs = forms.FileField(label="Outputs for new prompts")
+    media = forms.FileField(label="Their media, as a zip", required=False)
+
+
+class CloneForm(forms.Form):
+    name = forms.CharField(label="Name of the copy", max_length=80)
+
+
+def _add_judges(request: PanelRequest, study: Study, form: forms.Form) -> Study:
+    add_judges(study, count=form.cleaned_data["count"], actor=request.user)
+    messages.success(request, f"Each item now gets {study.spec.judges} judgments.")
+    return study
+
+
+def _add_prompts(request: PanelRequest, study: Study, form: forms.Form) -> Study:
+    extend_from_upload(study, **form.cleaned_data, actor=request.user)
+    messages.success(request, f"The study now has {study.prompts.count():,} prompts.")
+    return study
+
+
+def _clone(request: PanelRequest, study: Study, form: forms.Form) -> Study:
+    return clone_study(study, name=form.cleaned_data["name"], owner=request.user)
+
+
+Action = Callable[[PanelRequest, Study, forms.Form], Study]
+_ACTIONS: dict[str, tuple[type[forms.Form], Action]] = {
+    "judges": (JudgesForm, _add_judges),
+    "prompts": (PromptsForm, _add_prompts),
+    "clone": (CloneForm, _clone),
+}
+
+
+@page(
+    "studies/<study>/settings/",
+    methods=GET_AND_POST,
+    read=EDITOR,
+    link=Tab("Settings", "Manage", 90),
+)
+def study_settings(request: PanelRequest, study: Study) -> HttpResponse:
+    initial, shown = {"name": free_name(f"{study.name}-copy")}, {}
+    for key, (form_class, act) in _ACTIONS.items():
+        sent = (request.POST, request.FILES) if key in request.POST else ()
+        shown[key] = form = form_class(*sent, initial=initial)
+        if form.is_valid():
+            with errors_in(form):
+                return redirect("overview", act(request, study, form).name)
+            study.reload()
+    context = {"study": study, "has_pages": has_pages(study), **shown}
+    return render(request, "surveys/settings.html", context)
+
+
+@page("studies/<study>/delete/", methods=POST, write=OWNER)
+def study_delete(request: PanelRequest, study: Study) -> HttpResponse:
+    delete_study(study, actor=request.user)
+    messages.success(request, f"{study.name} is deleted.")
+    return redirect("studies")
+
+
+@page("studies/<study>/export.<suffix>", plain=("suffix",))
+def export(request: PanelRequest, study: Study, suffix: str) -> HttpResponse:
+    from evalsuite.core.tables import table_bytes
+    from surveys.export import export_frame
+
+    if suffix not in EXPORT_FORMATS:
+        raise InputError(f"There is no format {suffix!r}. Choose from {listing(EXPORT_FORMATS)}.")
+    name = f"{study.name}.{suffix}"
+    rows = export_frame(study, actor=request.user)
+    return download(table_bytes(rows, f".{suffix}", name=name), name)
+
+
+class MemberForm(forms.Form):
+    name = forms.CharField(label="Account", max_length=150)
+    role = forms.ChoiceField(choices=Membership.Role.choices, required=False, initial="editor")
+
+
+@page("studies/<study>/team/", methods=GET_AND_POST, write=OWNER, link=Tab("Team", "Manage", 20))
+def team(request: PanelRequest, study: Study) -> HttpResponse:
+    form = form_for(request, MemberForm)
+    if form.is_valid():
+        name, role = form.cleaned_data["name"], form.cleaned_data["role"]
+        with errors_in(form):
+            set_role(
+                study, name=name, role=Membership.Role(role) if role else None, actor=request.user
+            )
+            left = not role and name == request.user.username
+            return redirect("studies") if left else redirect("team", study.name)
+    members = (study.rehearses or study).memberships.select_related("user").order_by("pk")
+    return render(request, "surveys/team.html", {"study": study, "form": form, "members": members})
+
+
+@page("studies/<study>/activity/", link=Tab("Activity", "Manage", 30))
+def activity(request: PanelRequest, study: Study) -> HttpResponse:
+    events = AuditEvent.objects.filter(study_id=study.pk).select_related("actor")
+    rows = paged(request, searched(request, events, "action", "detail", "actor__username"))
+    return render(request, "surveys/activity.html", {"study": study, "rows": rows})

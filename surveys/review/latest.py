@@ -1,0 +1,108 @@
+"""A study's review without the wait.
+
+A small study is reviewed on the spot. A large one takes seconds, so a page gets the last review
+at once while a thread works out the next.
+"""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.db import connection
+
+from evalsuite.core.models import AuditEvent
+from surveys.models import Study
+
+if TYPE_CHECKING:
+    from surveys.review.measures import Review
+
+logger = logging.getLogger(__name__)
+
+MAX_ROWS_ON_THE_SPOT = 1500
+STUDIES_KEPT = 16
+#: While judgments keep coming, reviews take at most this share of the process's time.
+MAX_BUSY_SHARE = 0.1
+#: The page that asked is sent before the thread competes with it.
+HEAD_START_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Latest:
+    #: None until a large study's first review is ready.
+    review: "Review | None"
+    current: bool
+
+
+@dataclass(frozen=True)
+class _Version:
+    judgments: int
+    #: Every exclusion, decision on a check and change of the material leaves an audit event.
+    last_event: int | None
+
+
+@dataclass(frozen=True)
+class _Kept:
+    review: "Review"
+    version: _Version
+    rest_until: float
+
+
+_kept: dict[str, _Kept] = {}
+_running: set[str] = set()
+_lock = threading.Lock()
+
+
+def latest_review(study: Study) -> Latest:
+    version, kept = _version(study), _kept.get(study.key)
+    if kept and kept.version == version:
+        return Latest(kept.review, current=True)
+    if version.judgments + study.checks.count() <= MAX_ROWS_ON_THE_SPOT:
+        return Latest(_review(study), current=True)
+    acted_on = kept is None or kept.version.last_event != version.last_event
+    if acted_on or (kept and time.monotonic() >= kept.rest_until):
+        _review_later(study)
+    return Latest(kept.review if kept else None, current=False)
+
+
+def current_review(study: Study) -> "Review":
+    """The review of every judgment so far, however long it takes."""
+    kept = _kept.get(study.key)
+    return kept.review if kept and kept.version == _version(study) else _review(study)
+
+
+def _version(study: Study) -> _Version:
+    events = AuditEvent.objects.filter(study_id=study.pk).values_list("pk", flat=True)
+    return _Version(study.judgments.count(), events.first())
+
+
+def _review(study: Study) -> "Review":
+    from surveys.review.measures import review_study
+
+    started, version = time.monotonic(), _version(study)
+    review = review_study(study)
+    rest_until = started + (time.monotonic() - started) / MAX_BUSY_SHARE
+    with _lock:
+        _kept.pop(study.key, None)
+        _kept[study.key] = _Kept(review, version, rest_until)
+        if len(_kept) > STUDIES_KEPT:
+            del _kept[next(iter(_kept))]
+    return review
+
+
+def _review_later(study: Study) -> None:
+    def work() -> None:
+        time.sleep(HEAD_START_SECONDS)
+        try:
+            _review(study)
+        except Exception:
+            logger.exception("The review of %s failed", study.name)
+        finally:
+            _running.discard(study.key)
+            connection.close()
+
+    with _lock:
+        if study.key not in _running:
+            _running.add(study.key)
+            threading.Thread(target=work, name="review", daemon=True).start()
