@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 
 from evalsuite.core.errors import InputError, suggestion
@@ -58,6 +58,11 @@ class Sampling:
         check_range("top_p", self.top_p, 0.01, 1)
         check_range("max_tokens", self.max_tokens, 1, 32_768)
         check_range("min_tokens", self.min_tokens, 0, self.max_tokens)
+
+    def at_most(self, tokens: int | None) -> "Sampling":
+        """The same with another greatest length, if one is given."""
+        longest = tokens or self.max_tokens
+        return replace(self, max_tokens=longest, min_tokens=min(self.min_tokens, longest))
 
 
 PLOT_SAMPLING = Sampling(top_k=5, min_tokens=55, max_tokens=250)

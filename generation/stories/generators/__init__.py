@@ -15,6 +15,8 @@ from generation.stories.settings import Sampling, check_range
 
 __all__ = ["Generated", "Sampling", "TextGenerator", "open_generator"]
 
+ENDPOINT = re.compile(r"(.+?)@(https?://.*)")
+
 
 @dataclass(frozen=True)
 class Generated:
@@ -26,6 +28,8 @@ class Generated:
     #: Only the settings that the model was really given.
     settings: dict[str, object]
     seed: int
+    #: The plot that a story was written from, if any.
+    plot: str = ""
 
 
 class TextGenerator(Protocol):
@@ -41,7 +45,7 @@ def open_generator(name: str, *, batch_size: int = 16) -> TextGenerator:
     For an endpoint, `batch_size` is the number of requests in flight.
     """
     check_range("batch_size", batch_size, 1, 4096)
-    if remote := re.fullmatch(r"(.+?)@(https?://.*)", name):
+    if remote := ENDPOINT.fullmatch(name):
         from generation.stories.generators.endpoint import EndpointGenerator
 
         return EndpointGenerator(remote[1], remote[2], concurrency=batch_size)

@@ -24,7 +24,7 @@ class EndpointGenerator:
         self.model = model
         self.concurrency = concurrency
         self.key = os.environ.get(KEY_VARIABLE, "").strip()
-        self.url = _completions_url(address, has_key=bool(self.key))
+        self.url = completions_url(address, has_key=bool(self.key))
         self.length_setting = "max_tokens"
 
     def generate(
@@ -103,7 +103,7 @@ class EndpointGenerator:
         return InputError(f"{self.url} answered {reply.status_code}: {said[:300]!r}. {fix}")
 
 
-def _completions_url(address: str, *, has_key: bool) -> httpx.URL:
+def completions_url(address: str, *, has_key: bool) -> httpx.URL:
     try:
         url = httpx.URL(address)
     except httpx.InvalidURL as error:

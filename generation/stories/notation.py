@@ -1,0 +1,97 @@
+"""How plots and marked stories are written.
+
+A plot is `<A0> ent 0 <V> opened <A1> the door # <A0> ent 0 <V> left <SENT>`: `#` parts the events
+of a sentence and `<SENT>` ends each sentence, even one with no event, so that the sentences of a
+plot and of its story line up. The paper ends sentences with `</s>`, which BART reads as the end.
+"""
+
+import re
+from dataclasses import dataclass
+
+VERB = "<V>"
+ROLES = ("<A0>", "<A1>", "<A2>")
+EVENT_BREAK = "#"
+SENTENCE_END = "<SENT>"
+PROMPT_END = "<EOT>"
+LINE_BREAK = "<P>"
+ENTITY = "ent"
+TAGS = (*ROLES, VERB, SENTENCE_END, PROMPT_END, LINE_BREAK)
+
+ENTITY_ID = re.compile(rf"\b{ENTITY} (\d+)\b")
+_TAG = re.compile("|".join(TAGS))
+
+#: A plot taken apart: sentences of events of words.
+Sentences = list[list[list[str]]]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A prompt, the plot drawn from its story, and the story with its markers."""
+
+    prompt: str
+    plot: str
+    story: str
+
+
+def split_plot(plot: str) -> Sentences:
+    sentences = plot.split(SENTENCE_END)
+    if not sentences[-1].strip():
+        sentences.pop()
+    return [
+        [words for event in sentence.split(EVENT_BREAK) if (words := event.split())]
+        for sentence in sentences
+    ]
+
+
+def join_plot(sentences: Sentences) -> str:
+    return respace(
+        "".join(
+            f" {EVENT_BREAK} ".join(map(" ".join, events)) + SENTENCE_END for events in sentences
+        )
+    )
+
+
+def respace(text: str) -> str:
+    """Put one space between words and around tags, which tokenizers decode without."""
+    return " ".join(_TAG.sub(r" \g<0> ", text).split())
+
+
+def untagged(text: str) -> str:
+    """Someone's own words, less anything in them that would be read as one of our tags."""
+    return _TAG.sub(" ", text)
+
+
+_DETOKENIZE = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"`` ?", "“"),
+        (r" ?''", "”"),
+        (r"(?i)(?<=\w) (n['’]t|['’](?:s|re|ve|ll|d|m))\b", r"\1"),
+        (r"(?i)\b(gon|wan) (na)\b", r"\1\2"),
+        (r" +([,.;:!?%)\]”])(?!\w)", r"\1"),
+        (r"([(\[“$]) +", r"\1"),
+        (r" *\n\s*", "\n\n"),
+    )
+]
+
+
+def detokenize(text: str) -> str:
+    """Undo the Treebank spacing of WritingPrompts: `ca n't stop .` becomes `can't stop.`"""
+    text = re.sub(r"[^\S\n]+", " ", text.replace("<newline>", "\n"))
+    for pattern, replacement in _DETOKENIZE:
+        text = pattern.sub(replacement, text)
+    return text.strip()
+
+
+def first_words(text: str, count: int) -> str:
+    """The text up to the end of its `count`th word, with its line breaks."""
+    for number, word in enumerate(re.finditer(r"\S+", text), start=1):
+        if number == count:
+            return text[: word.end()]
+    return text
+
+
+def clean_story(marked: str, *, words: int = 250) -> str:
+    """A story as raters see it: no markers, ordinary spacing, and the paper's 250 words at most."""
+    text = untagged(respace(marked).replace(LINE_BREAK, "\n"))
+    return first_words(detokenize(re.sub(rf"\b{ENTITY}\b(?: \d+\b)? ?", "", text)), words)
