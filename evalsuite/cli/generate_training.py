@@ -1,0 +1,281 @@
+"""`evalsuite generate ...`: the commands that build a story system in a folder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from evalsuite.cli.console import JsonFlag, note, print_json, progress_bar
+
+if TYPE_CHECKING:
+    from generation.stories.rescorers.accuracy import Share
+
+app = typer.Typer()
+
+WRITER = "facebook/bart-base"
+BACKBONES = {"causal": "distilbert/distilgpt2", "encoder": "FacebookAI/roberta-base"}
+PANEL = "Train a story system"
+
+
+class Classifier(StrEnum):
+    trees = "trees"
+    cnn = "cnn"
+    encoder = "encoder"
+    causal = "causal"
+
+
+Folder = Annotated[Path, typer.Argument(help="The story system's folder.", show_default=False)]
+Seed = Annotated[int, typer.Option(min=0, max=2**31)]
+Epochs = Annotated[int, typer.Option(min=1)]
+MaxSteps = Annotated[int | None, typer.Option(min=1, help="Stop after this many steps.")]
+BatchSize = Annotated[int, typer.Option(min=1, help="It shrinks if memory runs out.")]
+MaxTokens = Annotated[int, typer.Option(min=8, help="Longer texts are cut.")]
+Again = Annotated[bool, typer.Option("--again", help="Replace what is trained already.")]
+Architecture = Annotated[
+    Literal["causal", "encoder"],
+    typer.Option(help="One fast causal model, or the paper's five encoders."),
+]
+Frozen = Annotated[
+    bool | None,
+    typer.Option(
+        "--frozen/--fine-tune",
+        help="Train the heads alone, or the whole model. Default: heads on a CPU, all on a GPU.",
+        show_default=False,
+    ),
+]
+
+
+def print_rows(rows: Sequence[Sequence[object]]) -> None:
+    """A plain table, whose first row is its heading."""
+    cells = [
+        ["-" if c is None else f"{c:.2f}" if isinstance(c, float) else str(c) for c in row]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _need_torch() -> None:
+    from generation.stories.extra import require_extra
+
+    require_extra("torch", "transformers")
+
+
+@app.command(rich_help_panel=PANEL)
+def prepare(
+    folder: Folder,
+    corpus: Annotated[
+        list[Path],
+        typer.Argument(help="Tables of prompts and stories, or WritingPrompts' files or folder."),
+    ],
+    prompt: Annotated[str | None, typer.Option(help="A table's column of prompts.")] = None,
+    story: Annotated[str | None, typer.Option(help="A table's column of stories.")] = None,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that parse.")] = 1,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Split a corpus by prompt and draw a plot from each story. Run it again to resume."""
+    from generation.stories import preparing
+    from generation.stories.corpus import read_stories
+    from generation.stories.folder import StoryFolder
+
+    stories = read_stories(corpus, prompt_column=prompt, story_column=story, tell=note)
+    with progress_bar("Drawing plots") as advance:
+        counts = preparing.prepare(
+            stories, StoryFolder(folder), seed=seed, workers=workers, progress=advance
+        )
+    if as_json:
+        return print_json(counts)
+    print_rows([(name.replace("_", " "), count) for name, count in counts.items()])
+    return note(f"Next: evalsuite generate train {folder}")
+
+
+@app.command(rich_help_panel=PANEL)
+def train(
+    folder: Folder,
+    task: Annotated[
+        Literal["plot", "story", "direct"] | None,
+        typer.Option(help="Default: each of the three that is not trained yet."),
+    ] = None,
+    model: Annotated[str, typer.Option(help="A sequence-to-sequence model or folder.")] = WRITER,
+    epochs: Epochs = 3,
+    max_steps: MaxSteps = None,
+    batch_size: BatchSize = 16,
+    learning_rate: float = 3e-5,
+    max_tokens: MaxTokens = 1024,
+    held_out: Annotated[int, typer.Option(min=1, help="Validation stories to measure on.")] = 200,
+    seed: Seed = 0,
+    again: Again = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fine-tune prompt-to-plot, plot-to-story and prompt-to-story. Run it again to resume."""
+    _need_torch()
+    from generation.stories.folder import TASKS, StoryFolder
+    from generation.stories.settings import Training
+    from generation.stories.stages import train_writer
+
+    system = StoryFolder(folder)
+    training = Training(epochs, max_steps, batch_size, learning_rate, max_tokens, seed)
+    untrained = [each for each in TASKS if again or not system.model(each).exists()]
+    records = {}
+    for each in [task] if task else untrained or TASKS:
+        with progress_bar(f"Training {each}") as advance:
+            records[each] = train_writer(
+                system, each, model, training, held_out=held_out, again=again, progress=advance
+            )
+    if as_json:
+        return print_json(records)
+    keys = ("steps", "validation_loss_before", "validation_loss")
+    rows = [(name, *(record[key] for key in keys)) for name, record in records.items()]
+    print_rows([("model", "steps", "held-out loss before", "after"), *rows])
+    return note(f"Next: evalsuite generate rescorers {folder}")
+
+
+@app.command(rich_help_panel=PANEL)
+def rescorers(
+    folder: Folder,
+    architecture: Architecture = "causal",
+    model: Annotated[str | None, typer.Option(help="Default: distilgpt2 or roberta-base.")] = None,
+    frozen: Frozen = None,
+    epochs: Epochs = 3,
+    max_steps: MaxSteps = None,
+    batch_size: BatchSize = 16,
+    learning_rate: float = 3e-5,
+    max_tokens: MaxTokens = 250,
+    seed: Seed = 0,
+    again: Again = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Train the relevance, entity, inter, intra and verb rescorers."""
+    _need_torch()
+    from generation.stories.folder import StoryFolder
+    from generation.stories.settings import Training
+    from generation.stories.stages import train_rescorers
+
+    training = Training(epochs, max_steps, batch_size, learning_rate, max_tokens, seed)
+    with progress_bar("Training rescorers") as advance:
+        record = train_rescorers(
+            StoryFolder(folder),
+            architecture,
+            model or BACKBONES[architecture],
+            training,
+            frozen=frozen,
+            again=again,
+            progress=advance,
+        )
+    if as_json:
+        return print_json(record)
+    what = "heads on a frozen" if record["frozen"] else "all of"
+    print(f"Trained {what} {record['model']}. Pairs: {record['pairs']}")
+    return note(f"Next: evalsuite generate weights {folder} --architecture {architecture}")
+
+
+@app.command(rich_help_panel=PANEL)
+def weights(
+    folder: Folder,
+    architecture: Architecture = "causal",
+    ablations: Annotated[
+        bool, typer.Option("--ablations", help="Also try fewer rescorers.")
+    ] = False,
+    plots: Annotated[
+        int, typer.Option(min=1, help="The most to learn from, and to test on.")
+    ] = 1000,
+    learning_rate: float = 0.001,
+    max_tokens: MaxTokens = 250,
+    batch_size: BatchSize = 16,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Learn how much each rescorer counts, and measure ranking accuracy on held-out plots."""
+    _need_torch()
+    from generation.stories.folder import StoryFolder
+    from generation.stories.settings import ASPECTS, PLOT_SAMPLING
+    from generation.stories.stages import tune_weights
+
+    with progress_bar("Tuning weights") as advance:
+        mixtures = tune_weights(
+            StoryFolder(folder),
+            architecture,
+            sampling=PLOT_SAMPLING.at_most(max_tokens),
+            ablations=ablations,
+            plots=plots,
+            rate=learning_rate,
+            batch_size=batch_size,
+            seed=seed,
+            progress=advance,
+        )
+    if as_json:
+        return print_json({mixture.name: asdict(mixture) for mixture in mixtures})
+    rows = [
+        (m.name, m.ranking_accuracy, m.vocab_token, m.entities, *map(m.weights.get, ASPECTS))
+        for m in mixtures
+    ]
+    print_rows([("rescorers", "gold wins", "vocab:token", "entities", *ASPECTS), *rows])
+    return note(f"Next: evalsuite generate study {folder} --name NAME")
+
+
+@app.command(rich_help_panel=PANEL)
+def accuracy(
+    folder: Folder,
+    architecture: Annotated[
+        list[Classifier] | None, typer.Option(help="Repeatable. Default: all four.")
+    ] = None,
+    causal: Annotated[str, typer.Option(help="The causal model.")] = BACKBONES["causal"],
+    encoder: Annotated[str, typer.Option(help="The encoder.")] = BACKBONES["encoder"],
+    model: Annotated[
+        str, typer.Option(help="Gives the tokens, and the CNN's embeddings.")
+    ] = WRITER,
+    all_parts: Annotated[
+        bool, typer.Option("--all-parts", help="Use every story, not only the rescorers' tenth.")
+    ] = False,
+    folds: Annotated[int, typer.Option(min=2)] = 5,
+    frozen: Frozen = None,
+    epochs: Epochs = 3,
+    batch_size: BatchSize = 16,
+    learning_rate: float = 3e-5,
+    max_tokens: MaxTokens = 250,
+    seed: Seed = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Cross-validate each kind of rescorer by prompt, as in the paper's Table 2."""
+    from generation.stories.extra import require_extra
+
+    require_extra("torch", "transformers", "sklearn")
+    from generation.stories.folder import StoryFolder
+    from generation.stories.settings import Training
+    from generation.stories.stages import measure_accuracy
+
+    sources = {"trees": model, "cnn": model, "encoder": encoder, "causal": causal}
+    with progress_bar("Cross-validating") as advance:
+        table = measure_accuracy(
+            StoryFolder(folder),
+            {str(name): sources[name] for name in architecture or Classifier},
+            Training(epochs, None, batch_size, learning_rate, max_tokens, seed),
+            base=model,
+            frozen=frozen,
+            all_parts=all_parts,
+            folds=folds,
+            progress=advance,
+        )
+    if as_json:
+        return print_json([asdict(row) for row in table])
+    heading = ("aspect", "architecture", "pairs", "accuracy", "ranking", "against the encoder")
+    rows = [
+        (
+            r.aspect,
+            r.architecture,
+            r.pairs,
+            *map(_percent, (r.accuracy, r.ranking, r.against_encoder)),
+        )
+        for r in table
+    ]
+    print_rows([heading, *rows])
+    return note("In percent, with 95% intervals from resampling prompts. Chance is 50.")
+
+
+def _percent(share: "Share | None") -> str | None:
+    return share and f"{100 * share.value:.1f} ({100 * share.low:.1f} to {100 * share.high:.1f})"

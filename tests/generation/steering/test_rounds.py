@@ -1,0 +1,61 @@
+import pytest
+
+from evalsuite.core.errors import InputError
+from evalsuite.core.jobs import run_job
+from generation.rounds import advance, campaign_status
+from generation.steering.rounds import start_story_rounds
+from generation.steering.search import Steering
+from surveys.models import Study
+from surveys.simulate import Crowd, fill
+from surveys.studies import change_state
+from tests.analysis.surrogates.studies import likes_length, rated_study
+from tests.factories import make_study
+
+pytestmark = pytest.mark.django_db
+
+
+def learn(campaign):
+    job = run_job(advance(campaign, background=False).pk)
+    assert job.state == "done", job.error + job.log
+    campaign.refresh_from_db()
+    return job
+
+
+@pytest.mark.parametrize(("opinion", "gain"), [(likes_length, True), (lambda *_: 0, False)])
+def test_rounds_go_on_only_while_raters_confirm_a_gain(endpoint, opinion, gain):
+    endpoint.answer = lambda request: " ".join(f"w{n}" for n in range(2 + request["seed"] % 19))
+    campaign = start_story_rounds(rated_study(), Steering(model=endpoint.model, candidates=12))
+
+    job = learn(campaign)
+    second = Study.objects.get(name=job.result["study"])
+    assert (job.queue, second.state, second.spec.kind) == ("gpu", "draft", "likert")
+    assert second.simulated
+    assert second.checks.count() == 8
+    change_state(second, Study.State.OPEN)
+    fill(second, Crowd(careless=0, dropouts=0, noise=0.2, opinion=opinion))
+    learn(campaign)
+
+    rounds = campaign_status(campaign)["rounds"]
+    assert [each["gain"] for each in rounds] == ([None, True, None] if gain else [None, False])
+    if gain:
+        assert (
+            rounds[1]["finding"] == "Simulated raters preferred the steered outputs on 'quality'."
+        )
+        assert campaign.rounds.get(number=2).surrogate.load().origin.ratings == 72 + 48
+    else:
+        assert campaign.stopped.startswith("No gain")
+
+
+def test_raters_with_no_taste_to_follow_stop_the_rounds(endpoint):
+    by_prompt = rated_study(opinion=lambda rater, output, criterion: 0)
+    campaign = start_story_rounds(by_prompt, Steering(model=endpoint.model, method="fused"))
+
+    learn(campaign)
+
+    assert "no taste to follow" in campaign.stopped
+    assert not endpoint.requests
+
+
+def test_rounds_need_a_likert_study(endpoint):
+    with pytest.raises(InputError, match="Likert study"):
+        start_story_rounds(make_study(kind="pairwise"), Steering(model=endpoint.model))
