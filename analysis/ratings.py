@@ -52,4 +52,6 @@ class Ratings:
     prompts: pd.DataFrame | None = None
     #: One row per rater: `rater`, and a column per background answer.
     raters: pd.DataFrame | None = None
+    #: Ratings by model judges, whose names are in `rater`. They never count as people's.
+    models: "Ratings | None" = None
     source: Source = field(default_factory=Source)

@@ -1,3 +1,4 @@
+from analysis.models.report import StoredReport
 from analysis.models.surrogate import StoredSurrogate, SurrogateRater
 
-__all__ = ["StoredSurrogate", "SurrogateRater"]
+__all__ = ["StoredReport", "StoredSurrogate", "SurrogateRater"]

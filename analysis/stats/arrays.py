@@ -26,12 +26,23 @@ def means(codes: Codes, values: Floats, size: int = 0) -> Floats:
     return ratio(totals(codes, values, size), totals(codes, size=size))
 
 
+def compact(codes: Codes) -> Codes:
+    """The same grouping, renumbered if the codes are too large to index an array with."""
+    if codes.max(initial=0) <= 8 * len(codes):
+        return codes
+    return np.unique(codes, return_inverse=True)[1]
+
+
 def crossed(first: Codes, second: Codes) -> Codes:
-    """A code for each combination of two codes, small enough to index an array with."""
-    keys = first * (second.max(initial=0) + 1) + second
-    if keys.max(initial=0) <= 8 * len(keys):
-        return keys
-    return np.unique(keys, return_inverse=True)[1]
+    """A code for each combination of two codes."""
+    return compact(first * (second.max(initial=0) + 1) + second)
+
+
+def groups(codes: Codes) -> dict[int, Codes]:
+    """The rows that have each code, in the order of the codes."""
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return {int(codes[rows[0]]): rows for rows in parts if len(rows)}
 
 
 def distinct(codes: Codes) -> int:

@@ -17,6 +17,10 @@ from analysis.stats.arrays import Codes, Floats, crossed, ratio, totals
 
 #: A group with this share of the weight has all of it.
 WHOLE = 1 - 1e-9
+# A sample of raters that understates their differences also gets too many degrees of freedom from
+# Satterthwaite's formula, which errs 7% of the time at a nominal 5% with ten raters. The variance
+# is raised to make up for it, most where prompts and raters matter equally. Set by simulation.
+_ALLOWANCE = 2.5
 
 
 @dataclass(frozen=True)
@@ -129,11 +133,11 @@ def combine(
     `cells` is the variance that the two share: that of each rater's answers on each prompt.
     """
     variance, df = prompts.variance, prompts.df
-    if raters is not None:
-        excess = _rater_excess(prompts, raters, cells)
-        if excess > 0:
-            variance += excess
-            df = variance**2 / (prompts.variance**2 / prompts.df + excess**2 / raters.df)
+    if raters is not None and (excess := _rater_excess(prompts, raters, cells)) > 0:
+        variance += excess
+        share = excess / variance
+        df = 1 / ((1 - share) ** 2 / prompts.df + share**2 / raters.df)
+        variance *= 1 + _ALLOWANCE * share * (1 - share) / sqrt(raters.df)
     return Estimate(value, sqrt(variance), df) if variance > 0 else Estimate(value)
 
 

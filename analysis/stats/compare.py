@@ -5,11 +5,11 @@ call them thousands of times. They check nothing.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.stats.arrays import Codes, Floats, Mask, distinct, totals, whole_numbers
+from analysis.stats.arrays import Codes, Floats, Mask, compact, distinct, totals, whole_numbers
 from analysis.stats.clustered import Estimate, Term, clustered_estimate, mean_term
 from analysis.stats.rank_tests import RankTest, holm, rank_sum, signed_rank
 
@@ -38,10 +38,10 @@ class Comparison:
 
     test: RankTest
     difference: Estimate
-    #: The prompts in the test, and those on which each side is ahead (if the test is paired).
+    #: The prompts in the test.
     n: int
-    ahead: int | None
-    behind: int | None
+    #: Of the prompts that both systems have: those where the first is ahead, behind and level.
+    record: tuple[int, int, int]
     #: The standard error treats the raters as a sample.
     rater_aware: bool
     #: Every prompt and every rater gave the same difference, so there is no standard error.
@@ -70,29 +70,34 @@ def compare_choices(preference: Floats, prompt: Codes, rater: Codes | None = Non
     seen = counts > 0
     differences = totals(prompt, preference)[seen] / counts[seen]
     _, term = mean_term(preference, 1 / counts[prompt], prompt, rater)
-    return _paired(differences, [term], scale=1)
+    value = float(differences.mean())
+    return _comparison(signed_rank(differences), value, [term], len(differences), differences)
 
 
 def compare_scores(first: Sample, second: Sample) -> Comparison:
     """Test per-prompt means: paired on the shared prompts, or unpaired if there are too few."""
     whole, scale = whole_numbers(np.concatenate([first.score, second.score]))
-    first = replace(first, score=whole[: len(first.score)])
-    second = replace(second, score=whole[len(first.score) :])
-    size = int(max(first.prompt.max(), second.prompt.max())) + 1
-    n_a, n_b = totals(first.prompt, size=size), totals(second.prompt, size=size)
-    sum_a, sum_b = (
-        totals(first.prompt, first.score, size),
-        totals(second.prompt, second.score, size),
-    )
+    prompt, cut = compact(np.concatenate([first.prompt, second.prompt])), len(first.score)
+    first = Sample(whole[:cut], prompt[:cut], first.rater)
+    second = Sample(whole[cut:], prompt[cut:], second.rater)
+    size = int(prompt.max()) + 1
+    n_a, n_b = (totals(side.prompt, size=size) for side in (first, second))
+    sum_a, sum_b = (totals(side.prompt, side.score, size) for side in (first, second))
     in_a, in_b = n_a > 0, n_b > 0
     shared = in_a & in_b
-    if shared.sum() < min(MIN_PAIRS, in_a.sum() / 2, in_b.sum() / 2):
-        terms = _terms(first, second, n_a, n_b, scale)
-        return _unpaired(sum_a[in_a] / n_a[in_a], sum_b[in_b] / n_b[in_b], terms, scale)
     # One division of whole numbers, so that equal fractions are equal floats.
     differences = (sum_a * n_b - sum_b * n_a)[shared] / (n_a * n_b)[shared]
-    first, second = first.where(shared[first.prompt]), second.where(shared[second.prompt])
-    return _paired(differences, _terms(first, second, n_a, n_b, scale), scale)
+    if len(differences) >= min(MIN_PAIRS, in_a.sum() / 2, in_b.sum() / 2):
+        test, value, n = signed_rank(differences), differences.mean(), len(differences)
+        first, second = first.where(shared[first.prompt]), second.where(shared[second.prompt])
+    else:
+        a, b = sum_a[in_a] / n_a[in_a], sum_b[in_b] / n_b[in_b]
+        test, value, n = rank_sum(a, b), a.mean() - b.mean(), len(a) + len(b)
+    terms = [
+        mean_term(sign * side.score / scale, 1 / counts[side.prompt], side.prompt, side.rater)[1]
+        for sign, side, counts in ((1, first, n_a), (-1, second, n_b))
+    ]
+    return _comparison(test, float(value) / scale, terms, n, differences)
 
 
 def verdicts(comparisons: Sequence[Comparison], alpha: float = 0.05) -> list[Verdict]:
@@ -119,35 +124,14 @@ def _interval_p(comparison: Comparison) -> float:
     return comparison.test.p if comparison.uniform else 1.0
 
 
-def _terms(first: Sample, second: Sample, n_a: Floats, n_b: Floats, scale: float) -> list[Term]:
-    return [
-        mean_term(sign * side.score / scale, 1 / counts[side.prompt], side.prompt, side.rater)[1]
-        for sign, side, counts in ((1, first, n_a), (-1, second, n_b))
-    ]
-
-
-def _paired(differences: Floats, terms: list[Term], scale: float) -> Comparison:
-    estimate = clustered_estimate(float(differences.mean()) / scale, terms)
-    ahead, behind = int((differences > 0).sum()), int((differences < 0).sum())
-    test = signed_rank(differences)
-    return _comparison(test, estimate, terms, len(differences), ahead, behind)
-
-
-def _unpaired(first: Floats, second: Floats, terms: list[Term], scale: float) -> Comparison:
-    estimate = clustered_estimate(float(first.mean() - second.mean()) / scale, terms)
-    return _comparison(rank_sum(first, second), estimate, terms, len(first) + len(second))
-
-
 def _comparison(
-    test: RankTest,
-    estimate: Estimate,
-    terms: list[Term],
-    n: int,
-    ahead: int | None = None,
-    behind: int | None = None,
+    test: RankTest, value: float, terms: list[Term], n: int, differences: Floats
 ) -> Comparison:
+    estimate = clustered_estimate(value, terms)
+    ahead, behind = int((differences > 0).sum()), int((differences < 0).sum())
+    record = (ahead, behind, len(differences) - ahead - behind)
     uniform = estimate.se is None and all(
         distinct(term.prompt) > 1 and (term.rater is None or distinct(term.rater) >= MIN_RATERS)
         for term in terms
     )
-    return Comparison(test, estimate, n, ahead, behind, terms[0].rater is not None, uniform)
+    return Comparison(test, estimate, n, record, terms[0].rater is not None, uniform)

@@ -1,0 +1,136 @@
+"""What a report uses of the outputs, prompts and raters: features, and attributes to group by."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.ratings import Ratings
+from analysis.reports.answers import Answers
+from analysis.stats.arrays import Codes, Floats
+from evalsuite.core.errors import InputError, listing, suggestion
+from evalsuite.core.tables import TableSource, read_table
+from surveys.spec import count_words
+
+LENGTH = "words"
+#: The most values that an attribute may have: if it is used unasked, and if it is asked for.
+MAX_USUAL_VALUES, MAX_VALUES = 8, 50
+_LENGTH_NAMES = (LENGTH, "n_words", "word_count", "length", "text_length", "n_tokens", "tokens")
+_KEYS = ["prompt", "system"]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    #: "prompt" or "rater": the column of the answers by which `values` is indexed.
+    of: str
+    values: "pd.Series[str]"
+
+    def at(self, answers: Answers) -> tuple[Codes, list[str]]:
+        """A code for each answer, -1 where the value is unknown, and the values in order."""
+        own = answers.prompt if self.of == "prompt" else answers.rater
+        if own is None:
+            return np.full(len(answers.value), -1), []
+        names = answers.prompt_names if self.of == "prompt" else answers.rater_names
+        codes, values = pd.factorize(self.values.reindex(names), sort=True)
+        return codes[own], values.tolist()
+
+
+@dataclass(frozen=True)
+class Material:
+    #: Numeric columns, indexed by prompt and system.
+    features: pd.DataFrame
+    attributes: list[Attribute]
+
+    @property
+    def length(self) -> str | None:
+        """The feature that measures an output's length."""
+        known = {str(name).lower(): str(name) for name in self.features.columns}
+        return next((known[name] for name in _LENGTH_NAMES if name in known), None)
+
+    def features_of(self, answers: Answers, system: Codes) -> dict[str, Floats]:
+        """Each feature of one output of each item. `system` gives that output, by answer."""
+        if self.features.empty:
+            return {}
+        first = answers.item_rows
+        wanted = pd.MultiIndex(
+            [answers.prompt_names, answers.systems], [answers.prompt[first], system[first]]
+        )
+        found = self.features.reindex(wanted)
+        return {str(name): column.to_numpy(np.float64) for name, column in found.items()}
+
+
+def gather_material(ratings: Ratings, by: tuple[str, ...]) -> Material:
+    offered = _attributes(ratings.prompts, "prompt") | _attributes(ratings.raters, "rater")
+    chosen = [_asked_for(name, offered, ratings) for name in by] or [
+        each for each in offered.values() if _is_usual(each.values)
+    ]
+    return Material(_features(ratings.outputs), chosen)
+
+
+def _features(outputs: pd.DataFrame | None) -> pd.DataFrame:
+    if outputs is None or outputs.empty:
+        return pd.DataFrame()
+    indexed = outputs.astype(dict.fromkeys(_KEYS, "str")).drop_duplicates(_KEYS).set_index(_KEYS)
+    features = indexed.select_dtypes("number").astype(float)
+    if "text" in indexed and LENGTH not in features:
+        texts = indexed["text"].fillna("").tolist()
+        features[LENGTH] = [count_words(text) if text else np.nan for text in texts]
+    return features.where(np.isfinite(features)).dropna(axis="columns", how="all")
+
+
+def _attributes(table: pd.DataFrame | None, key: str) -> dict[str, Attribute]:
+    if table is None or table.empty:
+        return {}
+    indexed = table.astype({key: "str"}).drop_duplicates(key).set_index(key)
+    columns = indexed.drop(columns="text", errors="ignore")
+    known = {str(name): column.dropna().astype("str") for name, column in columns.items()}
+    return {name: Attribute(name, key, values[values != ""]) for name, values in known.items()}
+
+
+def _is_usual(values: "pd.Series[str]") -> bool:
+    """Few values, each shared on average, which rules out ids and free text."""
+    return 2 <= values.nunique() <= min(MAX_USUAL_VALUES, len(values) // 2)
+
+
+def _asked_for(name: str, offered: dict[str, Attribute], ratings: Ratings) -> Attribute:
+    if name in offered:
+        attribute = offered[name]
+    elif name == "prompt":
+        tables = (ratings.scores, ratings.choices)
+        prompts = list({str(p): None for table in tables for p in table["prompt"].unique()})
+        attribute = Attribute(name, "prompt", pd.Series(prompts, index=prompts))
+    else:
+        hint = suggestion(name, [*offered, "prompt"])
+        raise InputError(f"There is no prompt attribute or background answer {name!r}. {hint}")
+    if (count := attribute.values.nunique()) > MAX_VALUES:
+        raise InputError(
+            f"{name!r} has {count:,} values, and a breakdown takes at most {MAX_VALUES}. "
+            "Group them in a column with fewer values."
+        )
+    return attribute
+
+
+def with_attributes(ratings: Ratings, source: TableSource) -> Ratings:
+    """Add the columns of a table that has a row for each `prompt`, or for each `rater`."""
+    table = read_table(source)
+    key = "rater" if table.get("rater") else "prompt"
+    column = table.column(key, given_as="the first column of a table of attributes")
+    ids = table.filled(column, role=key)
+    if (again := ids.duplicated()).any():
+        raise InputError(
+            f"{table.place(table.first_row(again), column)}: this {key} has a row already. "
+            f"Give one row for each {key}."
+        )
+    rated = [t[key].astype("str") for t in (ratings.scores, ratings.choices) if key in t]
+    if not any(ids.isin(names.unique()).any() for names in rated):
+        raise InputError(
+            f"{table.place(column=column)}: none of these {key}s ({listing(ids, limit=3)}) is in "
+            "the ratings. Use the same ids in both."
+        )
+    added = pd.DataFrame({key: ids} | {c: table.names(c) for c in table.columns if c != column})
+    known = ratings.prompts if key == "prompt" else ratings.raters
+    if known is not None:
+        kept = known.drop(columns=[c for c in added.columns if c != key], errors="ignore")
+        added = kept.astype({key: "str"}).merge(added, "outer", on=key)
+    return replace(ratings, prompts=added) if key == "prompt" else replace(ratings, raters=added)

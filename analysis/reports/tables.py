@@ -1,0 +1,168 @@
+"""A table of results, written as LaTeX, Markdown or CSV. Names stay text in each."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+
+import pandas as pd
+
+from analysis.reports.wording import ABSENT, number, p_value, percent
+from evalsuite.core.tables import table_bytes
+
+Span = tuple[float | None, float | None]
+Cell = str | float | Span | None
+Style = Literal["text", "count", "rank sum", "number", "fine", "percent", "p"]
+
+_STYLES: dict[Style, Callable[[float], str]] = {
+    "text": str,
+    "count": lambda value: f"{value:,.0f}",
+    "rank sum": lambda value: f"{value:,.1f}".removesuffix(".0"),
+    "number": number,
+    "fine": lambda value: number(value, 3),
+    "percent": lambda value: percent(value, 1),
+    "p": p_value,
+}
+_LATEX = {
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": "$<$",
+    ">": "$>$",
+    # After the end of a row, these would be read as its options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "−": "$-$",
+    "–": "--",
+    "χ": r"$\chi$",
+    "²": "$^2$",
+}
+#: A longer table is set as a `longtable`, which breaks across pages.
+_ROWS_ON_A_PAGE = 40
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    style: Style = "text"
+    #: Its cells are pairs of numbers: the ends of an interval.
+    span: bool = False
+
+    def show(self, cell: Cell) -> str:
+        if isinstance(cell, tuple):
+            low, high = (self.show(end) for end in cell)
+            return (
+                low
+                if (low == high and self.style == "count") or None in cell
+                else f"{low} to {high}"
+            )
+        if cell is None:
+            return ABSENT
+        return cell if isinstance(cell, str) else _STYLES[self.style](cell)
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+    def without_empty_columns(self) -> "Table":
+        kept = [
+            at
+            for at in range(len(self.columns))
+            if any(row[at] not in (None, (None, None)) for row in self.rows)
+        ]
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return Table(self.title, [self.columns[at] for at in kept], rows, self.note)
+
+    def shown(self) -> list[list[str]]:
+        return [
+            [c.show(cell) for c, cell in zip(self.columns, row, strict=True)] for row in self.rows
+        ]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Unrounded, with each interval in two columns."""
+        titles = [
+            f"{column.title}{end}"
+            for column in self.columns
+            for end in ((" low", " high") if column.span else ("",))
+        ]
+        rows = [
+            [part for cell in row for part in (cell if isinstance(cell, tuple) else (cell,))]
+            for row in self.rows
+        ]
+        return pd.DataFrame(rows, columns=titles)
+
+    def to_csv(self) -> str:
+        return table_bytes(self.to_frame(), ".csv").decode()
+
+    def to_markdown(self) -> str:
+        rule = ["---" if column.style == "text" else "---:" for column in self.columns]
+        header, *body = (
+            [markdown_text(cell) for cell in row]
+            for row in ([column.title for column in self.columns], *self.shown())
+        )
+        lines = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+        parts = (f"**{markdown_text(self.title)}**", lines, markdown_text(self.note))
+        return "\n\n".join(filter(None, parts)) + "\n"
+
+    def to_latex(self) -> str:
+        """Needs booktabs and graphicx and, past 40 rows, longtable."""
+        shown = self.shown()
+        header, *body = (
+            " & ".join(map(latex_text, row)) + r" \\"
+            for row in ([column.title for column in self.columns], *shown)
+        )
+        caption = rf"\caption{{{latex_text(f'{self.title}. {self.note}'.strip())}}}"
+        if len(body) > _ROWS_ON_A_PAGE:
+            # A long table cannot be scaled to fit, so its names wrap instead.
+            names = sum(column.style == "text" for column in self.columns)
+            wrapped = rf"p{{{min(0.42 / max(names, 1), 0.3):.2f}\linewidth}}"
+            layout = "".join(wrapped if c.style == "text" else "r" for c in self.columns)
+            lines = [
+                r"{\scriptsize\setlength{\tabcolsep}{3pt}",
+                rf"\begin{{longtable}}{{{layout}}}",
+                *(caption + r" \\", r"\toprule", header, r"\midrule", r"\endfirsthead"),
+                *(r"\toprule", header, r"\midrule", r"\endhead"),
+                *(*body, r"\bottomrule", r"\end{longtable}}"),
+            ]
+        else:
+            layout = "".join("l" if column.style == "text" else "r" for column in self.columns)
+            lines = [
+                *(r"\begin{table}[htbp]", r"\centering\small", caption),
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{layout}}}",
+                *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+                *(r"\end{tabular}}", r"\end{table}"),
+            ]
+        return "\n".join(lines) + "\n"
+
+    def __repr__(self) -> str:
+        return self.to_markdown()
+
+    def _repr_html_(self) -> str:
+        frame = pd.DataFrame(self.shown(), columns=[column.title for column in self.columns])
+        return f"<p><b>{escape(self.title)}</b></p>{frame.to_html(index=False)}"
+
+
+def latex_text(text: str) -> str:
+    """Letters of other scripts are kept, and need XeLaTeX or LuaLaTeX with a font that has them."""
+    plain = _one_line(unicodedata.normalize("NFC", text))
+    return "".join(_LATEX.get(mark, mark) for mark in re.sub("-(?=-)", "-\0", plain)).replace(
+        "\0", "{}"
+    )
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
