@@ -3,15 +3,18 @@
 import csv
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, LiteralString
+
+import psycopg
 
 from benchmarks._crowd import Page
 from evalsuite.packages import fixtures_folder
@@ -52,6 +55,25 @@ class Home:
 
     def ask(self, *arguments: object) -> Any:
         return json.loads(self.run(*arguments, "--json"))
+
+    def query(self, statement: LiteralString) -> list[tuple[Any, ...]]:
+        """Read the database directly, so that a check does not rest on the code that it checks."""
+        if url := self.env["DATABASE_URL"]:
+            with psycopg.connect(url) as server:
+                return server.execute(statement).fetchall()
+        with closing(sqlite3.connect(self.folder / "home" / "db.sqlite3", timeout=60)) as file:
+            return file.execute(statement).fetchall()
+
+    def rate_story(self) -> None:
+        """Have simulated readers rate narrations of a sample story, as the study `story`."""
+        story = fixtures_folder() / "stories" / "flood.yaml"
+        self.run("story", "sample", story, "--name", "story", "--raters", 12)
+        self.run("study", "simulate", "story", "--careless", 0, "--dropouts", 0)
+
+    def start_evolution(self, *, runs: int) -> int:
+        """Queue runs of the paper's size on that story. Returns the job's number."""
+        options = ["--method", "pooled", "--force", "--runs", runs, "--min-distance", 0.1]
+        return int(self.ask("story", "verify", "story", *options, "--background")["job"])
 
     def write_study(self, name: str, *, prompts: int, words: int = 250, **spec: object) -> str:
         """Write a Likert study of five systems on two criteria, with checks. Returns its file."""

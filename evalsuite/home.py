@@ -57,7 +57,7 @@ def prepare() -> None:
     from django.db import OperationalError
 
     try:
-        if not _needs_migration():
+        if not needs_migration():
             return
     except OperationalError as error:
         raise InputError(
@@ -65,16 +65,16 @@ def prepare() -> None:
         ) from error
     with (settings.HOME / "migration.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if _needs_migration():
+        if needs_migration():
             _back_up_before_upgrade(settings.HOME)
             call_command("migrate", verbosity=0, skip_checks=True)
 
 
-def _needs_migration() -> bool:
-    from django.db import connection
+def needs_migration(alias: str = "default") -> bool:
+    from django.db import connections
     from django.db.migrations.loader import MigrationLoader
 
-    loader = MigrationLoader(connection)
+    loader = MigrationLoader(connections[alias])
     known, applied = set(loader.disk_migrations), set(loader.applied_migrations)
     if unknown := sorted(applied - known):
         raise InputError(

@@ -49,6 +49,7 @@ def run_web(*, host: str, port: int, processes: int) -> None:
         workers_kill_timeout=3,
         websockets=False,
         log_level=LogLevels.error,
+        log_dictconfig=settings.LOGGING | {"loggers": {"_granian": {}}},
     ).serve(target_loader=import_string)
 
 

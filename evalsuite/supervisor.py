@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
+from evalsuite.core.addresses import DEFAULT_PORT
 from evalsuite.core.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class Child:
             [sys.executable, "-P", "-m", "evalsuite", *self.arguments],
             env=self.env,
             stdin=subprocess.PIPE,
-            stdout=sys.stderr,
+            stdout=subprocess.DEVNULL,
             process_group=0,
         )
 
@@ -93,6 +94,14 @@ def check_port(host: str, port: int) -> None:
             f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. "
             "Choose another with --port or --host."
         ) from error
+
+
+def free_port(host: str) -> int:
+    for port in range(DEFAULT_PORT, DEFAULT_PORT + 100):
+        with suppress(InputError):
+            check_port(host, port)
+            return port
+    raise InputError(f"No port near {DEFAULT_PORT} is free. Choose one with --port.")
 
 
 def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:

@@ -14,6 +14,36 @@ SCALING = "Scaling out"
 
 
 @app.command()
+def demo(
+    serving: Annotated[
+        bool, typer.Option("--serve/--no-serve", help="Start the server afterwards.")
+    ] = True,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: 8000, or the next that is free.")
+    ] = None,
+) -> None:
+    """Run the whole loop on the sample stories, with simulated raters."""
+    open_home()
+    from evalsuite import supervisor
+    from evalsuite.demo import ACCOUNT, run_demo
+
+    host = "127.0.0.1"
+    if serving and port:
+        supervisor.check_port(host, port)
+    made = run_demo(lambda paragraph: print(paragraph, end="\n\n", flush=True))
+    login = f"Login:       {ACCOUNT}\nPassword:    {made.password}"
+
+    def announce(address: str) -> None:
+        print(f"Panel:       {address}\n{login}\nRater link:  {address}{made.entry_path}")
+        print("Ctrl-C stops the server.", flush=True)
+
+    if serving:
+        supervisor.serve(host=host, port=port or supervisor.free_port(host), on_ready=announce)
+    else:
+        print(f"To look around, run `evalsuite serve`.\n{login}")
+
+
+@app.command()
 def serve(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Run the web server, the job worker and the scheduler."""
     open_home()

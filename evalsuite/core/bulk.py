@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from django.db import connection, models
+from django.db import connections, models
 
 T = TypeVar("T")
 
@@ -22,9 +22,14 @@ def to_json(value: object) -> str:
 
 
 def insert_rows(
-    model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[object]]
+    model: type[models.Model],
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    using: str = "default",
 ) -> None:
     """Insert rows of database values (JSON as text). Other columns take their field's default."""
+    connection = connections[using]
     others = [
         field
         for field in model._meta.concrete_fields
