@@ -37,12 +37,16 @@ def fit_study(
     owner: User | None = None,
 ) -> StoredSurrogate:
     """Fit the valid judgments so far. A `features` table replaces the outputs' own numbers."""
+    surrogate = _fit(study, settings or FitSettings(), features)
+    return store_surrogate(surrogate, study=study, owner=owner)
+
+
+def _fit(study: Study, settings: FitSettings, features: TableSource | None) -> Surrogate:
     _require_scores(study)
     ratings = study_ratings(study)
     if features is not None and len(ratings.scores):
         ratings = with_feature_table(ratings, features)
-    surrogate = fit_surrogate(ratings, settings or FitSettings())
-    return store_surrogate(surrogate, study=study, owner=owner)
+    return fit_surrogate(ratings, settings)
 
 
 def _require_scores(study: Study) -> None:
@@ -72,6 +76,8 @@ def start_fit(
 def fit_job(
     run: JobRun, *, settings: dict[str, Any], features: str | None, file_name: str | None
 ) -> dict[str, Any]:
+    if run.checkpoint:  # It was stored just before the worker died.
+        return dict(run.checkpoint)
     study = Study.objects.filter(pk=run.job.study_id or 0).first()
     if study is None:
         raise InputError("The study was deleted before its surrogate was fitted.")
@@ -79,10 +85,13 @@ def fit_job(
     if features:
         with local_copy(features) as path:
             table = read_table(path, name=file_name)
-    chosen = settings_from_json(settings)
-    stored = fit_study(study, settings=chosen, features=table, owner=run.job.owner)
-    page = f"/studies/{quote(study.name)}/surrogates/{stored.pk}/"
-    return {"surrogate": stored.pk, "summary": describe(stored)["summary"], "path": page}
+    surrogate = _fit(study, settings_from_json(settings), table)
+    with transaction.atomic():
+        stored = store_surrogate(surrogate, study=study, owner=run.job.owner)
+        page = f"/studies/{quote(study.name)}/surrogates/{stored.pk}/"
+        result = {"surrogate": stored.pk, "summary": describe(stored)["summary"], "path": page}
+        run.save(result)
+    return result
 
 
 def store_surrogate(

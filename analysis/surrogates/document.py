@@ -58,8 +58,8 @@ class _Criterion(BaseModel):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if self.held_out and self.fits.keys() != self.held_out.errors.keys() | {"mean"}:
-            raise ValueError("`held_out` and `fits` must list the same methods, or remove both")
+        if self.held_out and self.held_out.errors.keys() != self.fits.keys() | {"mean"}:
+            raise ValueError("`held_out` needs an error for the mean and each of `fits`")
         size = (len(self.terms) + 1,) * 2
         matrices = self.held_out.covariances.values() if self.held_out else []
         if any(np.shape(matrix) != size for matrix in matrices):

@@ -38,14 +38,14 @@ def choose_features(ratings: Ratings, wanted: Sequence[str]) -> FeatureTable:
     names = tuple(dict.fromkeys(wanted or columns or built_in))
     if not names:
         raise InputError(
-            f"{ratings.source.title} has nothing to predict scores from. Give a features file "
-            "(system, prompt and a numeric column per feature), or the outputs' text in a "
+            f"{ratings.source.title}: there is nothing to predict scores from. Give a features "
+            "file (system, prompt and a numeric column per feature), or the outputs' text in a "
             "column named text."
         )
     for name in names:
         if name not in columns and name not in built_in:
             why = _why_absent(name, ratings, known=[*columns, *built_in])
-            raise InputError(f"{ratings.source.title} has no feature {name!r}. {why}")
+            raise InputError(f"{ratings.source.title}: there is no feature {name!r}. {why}")
 
     from_text = [name for name in names if name not in columns]
     frame = outputs[[*KEYS, *(name for name in names if name in columns)]]

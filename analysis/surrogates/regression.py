@@ -114,7 +114,8 @@ class Regressions:
     @property
     def rank(self) -> Codes:
         """Of each group's design, the intercept included."""
-        return np.count_nonzero(self.independent, axis=0) + 1
+        rank: Codes = np.count_nonzero(self.independent, axis=0) + 1
+        return rank
 
 
 def regress(moments: Moments, *, within: Regressions | None = None) -> Regressions:

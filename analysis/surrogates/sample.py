@@ -122,10 +122,12 @@ def _counted_scores(ratings: Ratings) -> pd.DataFrame:
         return scores
     if len(ratings.choices):
         raise InputError(
-            f"{ratings.source.title} has only pairwise choices. A surrogate is a regression on "
-            "scores, so fit it to a Likert study; a pairwise study can then test its picks."
+            f"{ratings.source.title}: there are only pairwise choices. A surrogate is a "
+            "regression on scores, so fit it to a Likert study; a pairwise one can test its picks."
         )
-    raise InputError(f"{ratings.source.title} has no valid scores yet. Collect some, then fit.")
+    raise InputError(
+        f"{ratings.source.title}: there are no valid scores yet. Collect some, then fit."
+    )
 
 
 def _choose_normalisation(ratings: Ratings, settings: FitSettings) -> tuple[str, Normalisation]:
@@ -248,7 +250,7 @@ def _normalised(sample: Sample, reference: str, how: Normalisation) -> Sample:
     else:
         values[-1] = scores - anchor
     return (
-        replace(sample, values=values, reference_scores=by_rater.to_numpy(dtype=np.float64))
+        replace(sample, values=values, reference_scores=np.asarray(by_rater, dtype=np.float64))
         .without(
             missing,
             because="their rater did not score that prompt's reference",

@@ -147,7 +147,8 @@ class Surrogate:
         measured = self.measure(features)
         beyond = np.zeros(len(features), dtype=bool)
         for fit in self.criteria.values():
-            for name, (low, high) in fit.ranges.items():
+            for name in fit.ranges.keys() & fit.features:
+                low, high = fit.ranges[name]
                 beyond |= ((measured[name] < low) | (measured[name] > high)).to_numpy()
         return pd.Series(beyond, index=features.index, dtype=bool)
 

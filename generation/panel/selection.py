@@ -60,7 +60,7 @@ def selection_start(
     loaded = surrogate.load(raters=False)
     form = _selection_form(request, loaded)
     if form.is_valid():
-        chosen = dict(form.cleaned_data, method=form.cleaned_data["method"] or None)
+        chosen = {key: value for key, value in form.cleaned_data.items() if value}
         with errors_in(form), uploaded([chosen.pop("candidates")]) as [path]:
             return redirect(
                 "job", start_selection(surrogate, path, owner=request.user, **chosen).pk
