@@ -16,14 +16,20 @@ __all__ = [
     "Report",
     "Surrogate",
     "analyze",
+    "bradley_terry",
+    "dawid_skene",
     "fit_raters",
     "fit_surrogate",
+    "krippendorff_alpha",
     "load_surrogate",
 ]
 
 _HOMES = {
     "Report": "evalsuite.public.reports",
     "analyze": "evalsuite.public.reports",
+    "bradley_terry": "evalsuite.public.statistics",
+    "dawid_skene": "evalsuite.public.statistics",
+    "krippendorff_alpha": "evalsuite.public.statistics",
     "Surrogate": "evalsuite.public.surrogates",
     "fit_raters": "evalsuite.public.surrogates",
     "fit_surrogate": "evalsuite.public.surrogates",
@@ -32,6 +38,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from evalsuite.public.reports import Report, analyze
+    from evalsuite.public.statistics import bradley_terry, dawid_skene, krippendorff_alpha
     from evalsuite.public.surrogates import Surrogate, fit_raters, fit_surrogate, load_surrogate
 
 
