@@ -4,6 +4,7 @@ What is learnt and drafted is up to a `Kind`. The next study is only ever a draf
 the researcher's approval, so rounds spend nothing by themselves.
 """
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from django.utils.module_loading import import_string
 from analysis.models import StoredSurrogate
 from evalsuite.core.audit import audit
 from evalsuite.core.errors import InputError, suggestion
-from evalsuite.core.jobs import JobRun, cancel_job, start_job
+from evalsuite.core.jobs import JobRun, cancel_job, retry_job, run_job, start_job, sweep_jobs
 from evalsuite.core.models import Job
 from generation.models import Campaign, Round
 from surveys.locking import study_lock
@@ -145,6 +146,23 @@ def advance(campaign: Campaign, *, background: bool = True) -> Job | None:
             )
             current.save(update_fields=["job"])
     return current.job
+
+
+def advance_here(
+    campaign: Campaign, *, on_progress: Callable[[int, int], None] | None = None
+) -> None:
+    """Run the round's job in this process, resuming it if it had failed or been cancelled."""
+    job = advance(campaign, background=False)
+    if job and not campaign.stopped:
+        if job.state in (Job.State.FAILED, Job.State.CANCELLED):
+            retry_job(job)
+        # A worker may have taken it first, and may since have died.
+        while not (job := run_job(job.pk, on_progress=on_progress)).finished:
+            time.sleep(1)
+            sweep_jobs()
+        if job.error:
+            raise InputError(job.error)
+    campaign.refresh_from_db()
 
 
 def stop_campaign(campaign: Campaign, *, actor: User | None = None) -> None:

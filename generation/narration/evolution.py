@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,7 +15,8 @@ from generation.narration.arrays import Genes
 from generation.narration.kernels import kernels_for
 from generation.narration.nsga import MAX_POINTS, Ranking
 from generation.narration.objectives import Objectives
-from generation.narration.population import TOO_NEAR, EvolutionSettings, Population, fitness
+from generation.narration.population import TOO_NEAR, Population, fitness
+from generation.narration.settings import EvolutionSettings
 from generation.narration.space import Narration, Space, metrics_of
 from generation.narration.text import Teller
 
@@ -234,10 +235,18 @@ class Search:
         return [self.space.decode(genome, self._kernels) for genome in genomes]
 
 
-def evolve(space: Space, objectives: Objectives, settings: EvolutionSettings) -> Evolution:
+def evolve(
+    space: Space,
+    objectives: Objectives,
+    settings: EvolutionSettings,
+    *,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Evolution:
     search = Search(space, objectives, settings)
     while not search.finished:
         search.step()
+        if on_progress:
+            on_progress(search.done, search.total)
     return search.result()
 
 

@@ -29,7 +29,7 @@ def breed(
     for pair in range(len(draws)):
         luck = draws[pair]
         mother, father = int(min(luck[0], luck[1]) * size), int(min(luck[2], luck[3]) * size)
-        start, end = _segment(luck[5], luck[6], length)
+        start, end = _segment(_towards_an_end(luck[5]), luck[6], length)
         for twin in range(2):
             mother, father = father, mother
             base, donor, child = parents[mother], parents[father], children[born]
@@ -39,7 +39,7 @@ def breed(
             elif luck[4] < crossover * 2 / 3:
                 order_crossover(base, donor, start, end, child, spare)
             elif luck[4] < crossover:
-                cycle_crossover(base, donor, start, child, spare)
+                cycle_crossover(base, donor, child, spare)
             elif mutates:
                 copy_into(child, base)
             else:
@@ -54,6 +54,15 @@ def breed(
 
 def _segment(first: float, second: float, length: int) -> tuple[int, int]:
     return int(min(first, second) * length), int(max(first, second) * length) + 1
+
+
+def _towards_an_end(luck: float) -> float:
+    """Put three cuts in four at an end of the genome.
+
+    A child then keeps one parent's whole opening or ending. Two inner cuts shift the genes
+    around them, and with that every later participant's slot.
+    """
+    return min(max(4 * luck - 1.5, 0.0), 1 - 1e-9)
 
 
 def _mutate(genome: Genes, luck: Floats, rate: float) -> None:
@@ -87,31 +96,39 @@ def partially_mapped(
 def order_crossover(
     base: Genes, donor: Genes, start: int, end: int, child: Genes, spare: Genes
 ) -> None:
-    """OX (Davis, 1985): keep the base's segment, and go on after it in the donor's order."""
+    """OX (Davis, 1985): keep the base's segment, and fill from the left in the donor's order.
+
+    The variant that fills from the segment's end suits a tour. It would rotate a story.
+    """
     length = len(base)
     kept, rest = spare[:length], spare[length:]
     for place in range(length):
         kept[base[place]] = start <= place < end
     count = 0
-    for part in (donor[end:], donor[:end]):
-        for gene in part:
-            rest[count] = gene
-            count += int(kept[gene] == 0)
-    copy_into(child, rest[length - end : count])
+    for gene in donor:
+        rest[count] = gene
+        count += int(kept[gene] == 0)
+    copy_into(child, rest[:start])
     copy_into(child[start:], base[start:end])
-    copy_into(child[end:], rest[: length - end])
+    copy_into(child[end:], rest[start:count])
 
 
-def cycle_crossover(base: Genes, donor: Genes, start: int, child: Genes, places: Genes) -> None:
-    """CX (Oliver, Smith and Holland, 1987): the base's cycle through `start`, else the donor."""
-    copy_into(child, donor)
+def cycle_crossover(base: Genes, donor: Genes, child: Genes, spare: Genes) -> None:
+    """CX (Oliver, Smith and Holland, 1987), with the parents taking the cycles in turn."""
+    places, filled = spare[: len(base)], spare[len(base) :]
     _locate(base, places)
-    first = place = places[base[start]]
-    while True:
-        child[place] = base[place]
-        place = places[donor[place]]
-        if place == first:
-            return
+    copy_into(child, base)
+    for place in range(len(base)):
+        filled[place] = base[place] == donor[place]
+    donors_turn = False
+    for first in range(len(base)):
+        if not filled[first]:
+            place = first
+            while not filled[place]:
+                filled[place] = True
+                child[place] = donor[place] if donors_turn else base[place]
+                place = int(places[donor[place]])
+            donors_turn = not donors_turn
 
 
 def invert(genome: Genes, start: int, end: int) -> None:

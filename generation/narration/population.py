@@ -1,38 +1,17 @@
 """One seeded run of NSGA-II over narrations."""
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
 from generation.narration import operators
 from generation.narration.arrays import Floats, Genes, Ints
 from generation.narration.kernels import Kernels
 from generation.narration.nsga import Ranking
 from generation.narration.objectives import Objectives
+from generation.narration.settings import EvolutionSettings
 from generation.narration.space import Space, distance_from_original
 
 #: Worse than any score, so that a narration too near the original loses to all that are not.
 TOO_NEAR = -1e12
-
-
-class EvolutionSettings(BaseModel):
-    """The defaults are the paper's."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    population: int = Field(default=300, ge=2, le=5_000)
-    generations: int = Field(default=5_000, ge=0, le=1_000_000)
-    #: The chance for each pair of parents, and for each child.
-    crossover: float = Field(default=0.8, ge=0, le=1)
-    mutation: float = Field(default=0.2, ge=0, le=1)
-    seed: int = Field(default=0, ge=0)
-    #: Independent runs, with seeds counting up from `seed`.
-    runs: int = Field(default=1, ge=1, le=100)
-    #: The least distance from the original that a narration must keep.
-    min_distance: float = Field(default=0, ge=0, le=1)
-    #: End a run when its front has not changed for this many generations.
-    patience: int | None = Field(default=None, ge=1)
-    #: The criteria to pursue. By default, all but overall quality.
-    objectives: tuple[str, ...] = ()
 
 
 def fitness(metrics: Floats, objectives: Objectives, min_distance: float) -> Floats:

@@ -92,14 +92,14 @@ def best_evolved(evolution: Evolution, *, besides: Sequence[Narration] = ()) -> 
         [each for each in narrations if not each.is_original and each not in besides]
         for narrations in (evolution.front, evolution.runners_up)
     )
-    return [*varied(front, GROUP_SIZE, first=_best_overall(evolution, front)), *spare][:GROUP_SIZE]
+    return [*varied(front, GROUP_SIZE, first=best_overall(evolution, front)), *spare][:GROUP_SIZE]
 
 
 def verification_sample(evolution: Evolution) -> tuple[list[Narration], list[Narration]]:
     """Varied narrations from the best random ones, and from the evolved ones."""
     evolved = best_evolved(evolution)
     random = [each for each in evolution.initial if not each.is_original and each not in evolved]
-    initial = varied(random, GROUP_SIZE, first=_best_overall(evolution, random))
+    initial = varied(random, GROUP_SIZE, first=best_overall(evolution, random))
     if not initial or not evolved:
         raise InputError(
             "Evolution found nothing that random narrations had not, so there is nothing to "
@@ -134,7 +134,8 @@ def most_uncertain(
     return [pool[index] for index in chosen]
 
 
-def _best_overall(evolution: Evolution, narrations: Sequence[Narration]) -> int:
+def best_overall(evolution: Evolution, narrations: Sequence[Narration]) -> int:
+    """Which of them has the highest sum of its objectives."""
     scores = evolution.objectives.scores(metrics_of(narrations))[evolution.objectives.rows]
     return int(scores.sum(axis=0).argmax()) if narrations else 0
 

@@ -1,7 +1,7 @@
 """Tell a narration in English: its order, its cast, and time and place where they change."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -60,6 +60,11 @@ class Teller:
             ]
             paragraphs[-1].append(self._sentence(voice, [*filter(None, openers), text]))
         return "\n\n".join(" ".join(paragraph) for paragraph in paragraphs)
+
+    def events_alone(self, events: Sequence[int]) -> str:
+        """A few events with the original cast, and no word of time or place."""
+        voice = Voice({each.id: (each, each) for each in self.story.participants})
+        return " ".join(self._sentence(voice, [self.story.events[event].text]) for event in events)
 
     def _events(self, narration: Narration) -> Iterator[tuple[int, Jump]]:
         """Each event to tell, with the jump that the network proves it to make in story time."""

@@ -11,7 +11,7 @@ from evalsuite.packages import fixtures_folder
 from generation.narration import kernels
 from generation.narration.evolution import Checkpoint, Search, evolve
 from generation.narration.nsga import pareto_front
-from generation.narration.population import EvolutionSettings
+from generation.narration.settings import EvolutionSettings
 from generation.narration.space import METRICS, Space, distance_from_original, metrics_of
 from generation.narration.story import load_story
 from tests.generation.narration import naive

@@ -21,8 +21,8 @@ def cross(operator, base, donor, *cuts):
     ("operator", "donor", "cuts", "expected"),
     [
         (operators.partially_mapped, "452187693", (3, 7), "423187659"),
-        (operators.order_crossover, "452187693", (3, 7), "218456793"),
-        (operators.cycle_crossover, "412876935", (0,), "123476985"),
+        (operators.order_crossover, "574913628", (2, 6), "793456128"),
+        (operators.cycle_crossover, "937826514", (), "137426589"),
     ],
 )
 def test_crossovers_give_the_textbook_children(operator, donor, cuts, expected):
@@ -52,7 +52,7 @@ def test_each_operator_returns_a_permutation(data, length):
     children = [
         cross(operators.partially_mapped, base, donor, start, end),
         cross(operators.order_crossover, base, donor, start, end),
-        cross(operators.cycle_crossover, base, donor, start),
+        cross(operators.cycle_crossover, base, donor),
         *(base.copy() for _ in range(3)),
     ]
     operators.invert(children[3], start, end)

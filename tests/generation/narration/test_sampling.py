@@ -3,7 +3,6 @@ import pytest
 
 from evalsuite.core.errors import InputError
 from generation.narration.evolution import evolve
-from generation.narration.population import EvolutionSettings
 from generation.narration.sampling import (
     CELLS,
     candidates,
@@ -11,6 +10,7 @@ from generation.narration.sampling import (
     spread_sample,
     verification_sample,
 )
+from generation.narration.settings import EvolutionSettings
 from generation.narration.space import Space, metrics_of
 from tests.generation.narration.naive import is_valid, make_objectives, make_story
 
