@@ -59,7 +59,8 @@ def _why_absent(name: str, ratings: Ratings, *, known: Sequence[str]) -> str:
         return "That column was read as scores. Name the real score columns with --score."
     if name in TEXT_FEATURES:
         return "It is measured from the text of outputs and prompts, which is not here."
-    return suggestion(name, known)
+    rule = "A feature is a column of numbers with one value for each system and prompt."
+    return f"{rule} {suggestion(name, known)}" if known else rule
 
 
 def _texts(outputs: pd.DataFrame, prompts: pd.DataFrame | None) -> pd.DataFrame:

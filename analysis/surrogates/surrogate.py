@@ -14,6 +14,7 @@ from analysis.surrogates.results import CriterionFit
 from analysis.surrogates.settings import METHOD_NAMES, MethodChoice
 from analysis.surrogates.text import TEXT_FEATURES
 from evalsuite.core.errors import InputError, listing, suggestion
+from evalsuite.core.text_files import write_file
 from surveys.spec import truncate
 
 
@@ -167,10 +168,7 @@ class Surrogate:
 
     def save(self, path: Path | str) -> None:
         text = json.dumps(self.to_json(), indent=2, ensure_ascii=False, allow_nan=False)
-        try:
-            Path(path).write_text(text + "\n", encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        write_file(Path(path), f"{text}\n".encode())
 
     def __repr__(self) -> str:
         from analysis.surrogates.display import as_text
