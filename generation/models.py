@@ -52,6 +52,8 @@ class Campaign(models.Model):
     max_rounds = models.PositiveIntegerField()
     # The most pages that all its studies together may have rated.
     budget_pages = models.PositiveBigIntegerField(null=True)
+    # The most that they may cost together, in the first study's currency.
+    budget_cents = models.PositiveBigIntegerField(null=True)
     # Why it has stopped. Empty while it runs.
     stopped = models.TextField(default="")
     created_at = models.DateTimeField(default=timezone.now)

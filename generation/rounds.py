@@ -22,9 +22,13 @@ from evalsuite.core.models import Job
 from generation.models import Campaign, Round
 from surveys.locking import study_lock
 from surveys.models import Judgment, Membership, Study
+from surveys.payments.cost import estimate_cost
+from surveys.payments.money import show
+from surveys.payments.summary import spent_cents
 from surveys.status import is_collecting, progress
 
 MAX_ROUNDS = 100
+MAX_BUDGET = 10**12
 
 
 class NoGain(Exception):
@@ -66,6 +70,7 @@ def start_campaign(
     params: Mapping[str, Any],
     max_rounds: int = 3,
     budget_pages: int | None = None,
+    budget_cents: int | None = None,
     owner: User | None = None,
 ) -> Campaign:
     """Make `study`, in any state, the first round. `kind` is the dotted path of a `Kind`."""
@@ -76,6 +81,13 @@ def start_campaign(
             f"The first study alone takes {pages:,} pages, which leaves nothing of the budget of "
             f"{budget_pages:,}. Raise the budget, or ask for fewer raters."
         )
+    if budget_cents is not None and budget_cents <= (cost := estimate_cost(study)).base_cents:
+        raise InputError(
+            f"The first study alone costs {show(cost.base_cents, cost.currency)}, which leaves "
+            "nothing of the budget. Raise the budget, or ask for fewer raters."
+        )
+    if max(budget_pages or 0, budget_cents or 0) > MAX_BUDGET:
+        raise InputError(f"A budget can be at most {MAX_BUDGET:,}. Leave it out for no limit.")
     with study_lock(study.pk):
         if Round.objects.filter(study=study).exists():
             raise InputError(f"{study.name!r} is already a round. See `evalsuite rounds status`.")
@@ -85,6 +97,7 @@ def start_campaign(
             params=dict(params),
             max_rounds=max_rounds,
             budget_pages=budget_pages,
+            budget_cents=budget_cents,
             owner=owner,
         )
         campaign.rounds.create(number=1, study=study)
@@ -113,6 +126,12 @@ def studies_so_far(current: Round) -> list[Study]:
 def pages_used(campaign: Campaign) -> int:
     """Excluded pages count too: they were paid for."""
     return Judgment.objects.filter(study__round__campaign=campaign).count()
+
+
+def cents_used(campaign: Campaign) -> int:
+    """What each study was paid or, since payments lag behind the work, its estimate if higher."""
+    studies = Study.objects.filter(round__campaign=campaign).exclude(state=Study.State.DRAFT)
+    return sum(max(spent_cents(study), estimate_cost(study).base_cents) for study in studies)
 
 
 def advance_rounds() -> None:
@@ -226,15 +245,26 @@ def _draft_next(current: Round, proposal: Proposal) -> str:
     campaign = current.campaign
     with transaction.atomic():
         study = proposal.draft()
-        needed, used = progress(study).slots, pages_used(campaign)
-        if campaign.budget_pages is not None and used + needed > campaign.budget_pages:
+        if reason := _over_budget(campaign, study):
             transaction.set_rollback(True)
-            return (
-                f"Its budget has {campaign.budget_pages - used:,} pages left, and the next round "
-                f"would take {needed:,}."
-            )
+            return reason
         campaign.rounds.create(number=current.number + 1, study=study)
         share_members(campaign.study, study)
+    return ""
+
+
+def _over_budget(campaign: Campaign, draft: Study) -> str:
+    if campaign.budget_pages is not None:
+        left, needed = campaign.budget_pages - pages_used(campaign), progress(draft).slots
+        if needed > left:
+            return f"Its budget has {left:,} pages left, and the next round would take {needed:,}."
+    if campaign.budget_cents is not None:
+        left, cost = campaign.budget_cents - cents_used(campaign), estimate_cost(draft)
+        if cost.total_cents > left:
+            return (
+                f"Its budget has {show(max(left, 0), cost.currency)} left, and the next round "
+                f"could cost {show(cost.total_cents, cost.currency)}."
+            )
     return ""
 
 
@@ -262,6 +292,7 @@ def campaign_status(campaign: Campaign) -> dict[str, Any]:
         "next": campaign.stopped or _waiting_for(rounds[-1]),
         "max_rounds": campaign.max_rounds,
         "budget_pages": campaign.budget_pages,
+        "budget_cents": campaign.budget_cents,
         "pages_used": pages_used(campaign),
         "rounds": [
             {

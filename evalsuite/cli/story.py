@@ -250,6 +250,9 @@ def start_rounds(
     budget_pages: Annotated[
         int | None, typer.Option(help="The most pages to have rated, in all rounds.")
     ] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="The most to spend, such as 1500.00.")
+    ] = None,
     explore: Annotated[
         int, typer.Option(min=0, max=20, help="Uncertain narrations to add to each round.")
     ] = 2,
@@ -270,6 +273,7 @@ def start_rounds(
     from generation.narration.settings import RoundSettings
     from generation.narration_loop.rounds import start_narration_rounds
     from generation.narration_loop.simulated import simulate_rounds
+    from surveys.payments.money import read_amount
     from surveys.studies import find_study
 
     settings = RoundSettings(
@@ -280,7 +284,13 @@ def start_rounds(
         force=force,
     )
     study = find_study(name)
-    campaign = start_narration_rounds(study, settings, max_rounds=rounds, budget_pages=budget_pages)
+    campaign = start_narration_rounds(
+        study,
+        settings,
+        max_rounds=rounds,
+        budget_pages=budget_pages,
+        budget_cents=None if budget is None else read_amount(budget),
+    )
     if study.simulated:
         with progress_bar("Simulating") as on_progress:
             simulate_rounds(campaign, seed=seed, on_progress=on_progress)

@@ -24,8 +24,6 @@ MAX_EVENTS = 5_000
 MAX_PARTICIPANTS = 500
 MAX_DEPENDENCIES = 25_000
 
-Split = Literal["time", "space", "participants"]
-
 
 def _event_id(value: object) -> int | str:
     if isinstance(value, bool) or not isinstance(value, int | str) or not str(value).strip():
@@ -45,6 +43,7 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+Split = Annotated[Literal["time", "space", "participants"], BeforeValidator(_lower)]
 EventId = Annotated[int | str, BeforeValidator(_event_id)]
 Phrase = Annotated[
     str,
@@ -117,7 +116,7 @@ def _explain(error: ValidationError) -> str:
 class Story(_Part):
     title: Phrase = ""
     #: Who may take whose part: anyone (the paper), those of one kind, or no one.
-    recast: Literal["any", "kind", "none"] = "any"
+    recast: Annotated[Literal["any", "kind", "none"], BeforeValidator(_lower)] = "any"
     #: What ends a chain besides a branch or a meeting: the paper's rules G8, G9 and G10.
     split_on: Annotated[list[Split], BeforeValidator(_as_list)] = ["time", "space", "participants"]
     participants: Annotated[list[Participant], BeforeValidator(_as_list)] = Field(

@@ -1,5 +1,6 @@
 """Tell a narration in English: its order, its cast, and time and place where they change."""
 
+import calendar
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -125,5 +126,7 @@ def _proper_words(story: Story) -> set[str]:
     texts = [text for event in story.events for text in (event.text, event.time, event.space)]
     texts += [f"of {name_of(participant)}" for participant in story.participants]
     inside = re.findall(r"(?<=[\w},] )[^\W\d_]+", "\n".join(texts))
-    days = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-    return {"I", *days.split(), *(word for word in inside if not word.islower())} - {"The", "A"}
+    return {"I", *calendar.day_name, *(word for word in inside if not word.islower())} - {
+        "The",
+        "A",
+    }

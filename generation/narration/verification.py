@@ -22,9 +22,10 @@ ORIGINAL, EVOLVED, INITIAL, PREVIOUS, UNCERTAIN = (
     "previous",
     "uncertain",
 )
+ALPHA = 0.05
 RIVALS = {
     INITIAL: "the best random ones",
-    PREVIOUS: "the last round's",
+    PREVIOUS: "those of the last round",
     ORIGINAL: "the original",
 }
 
@@ -94,7 +95,12 @@ class Verification:
         if self.interim:
             return ["The study is still collecting, so there is no verdict yet."]
         rivals = dict.fromkeys(contrast.against for contrast in self.contrasts)
-        return [self._headline(rival) for rival in rivals]
+        sentences = [self._headline(rival) for rival in rivals]
+        raters = max(contrast.raters for contrast in self.contrasts)
+        # The least p of a signed-rank test on n pairs is 2 / 2^n.
+        if len(self.contrasts) * 2 * 0.5**raters >= ALPHA:
+            sentences.append(f"With {raters} rater(s), no difference could have been significant.")
+        return sentences
 
     def to_json(self) -> dict[str, Any]:
         verdict = {"gain": self.gain, "beats_original": self.beats_original}
@@ -175,7 +181,7 @@ def _contrasts(scores: pd.DataFrame) -> list[Contrast]:
             "No rater has scored both an evolved narration and another. Wait for more."
         )
     # One family, so that the chance of claiming any gain that is not there stays below 5%.
-    decided = verdicts(list(compared.values()))
+    decided = verdicts(list(compared.values()), ALPHA)
     return [
         Contrast(
             criterion,

@@ -46,6 +46,7 @@ def start_narration_rounds(
     *,
     max_rounds: int = 3,
     budget_pages: int | None = None,
+    budget_cents: int | None = None,
     owner: User | None = None,
 ) -> Campaign:
     space_of(study)
@@ -59,6 +60,7 @@ def start_narration_rounds(
         params=settings.model_dump(mode="json"),
         max_rounds=max_rounds,
         budget_pages=budget_pages,
+        budget_cents=budget_cents,
         owner=owner,
     )
 

@@ -9,7 +9,8 @@ from analysis.stored import study_ratings
 from evalsuite.core.errors import InputError
 from generation.narration.verification import Verification, verify
 from generation.narration_loop.marks import is_verification
-from surveys.models import Rater, Study
+from surveys.models import Study
+from surveys.recruiters.audience import identities
 from surveys.signals import results_seen
 
 
@@ -45,7 +46,15 @@ def _of_fresh_raters(study: Study) -> Ratings:
 
 
 def returning_raters(study: Study) -> list[str]:
-    earlier = Rater.objects.filter(study__in=study.provenance.get("keep_out", ()), pages_done__gt=0)
-    labels = earlier.filter(source="invitation").exclude(label="").values("label")
-    returning = study.raters.filter(source="invitation", label__in=labels, pages_done__gt=0)
-    return list(returning.values_list("name", flat=True))
+    earlier = Study.objects.filter(pk__in=study.provenance.get("keep_out", ()))
+    known = {person for each in earlier for person in _people(each).values()}
+    return [name for name, person in _people(study).items() if person in known]
+
+
+def _people(study: Study) -> dict[str, tuple[str, str]]:
+    """Who each rater is, where a platform or an invitation tells."""
+    hired, people = identities(study), {}
+    for pk, name, label in study.raters.filter(pages_done__gt=0).values_list("pk", "name", "label"):
+        if pk in hired or label:
+            people[name] = hired.get(pk) or ("invitation", label.casefold())
+    return people

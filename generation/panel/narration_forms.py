@@ -5,8 +5,10 @@ from typing import Any
 from django import forms
 
 from evalsuite.core.documents import validate
+from evalsuite.core.errors import InputError
 from generation.narration.settings import EvolutionSettings
 from surveys.models import Study
+from surveys.payments.money import read_amount
 
 METHODS = [
     ("fused", "The paper's fusion, weighted by R²"),
@@ -82,6 +84,16 @@ class RoundsForm(SearchForm):
     budget_pages = forms.IntegerField(
         label="Budget in pages", required=False, min_value=1, help_text="For all rounds together."
     )
+    budget_cents = forms.CharField(
+        label="Budget in money", required=False, help_text="Such as 1500.00, fees included."
+    )
     explore = forms.IntegerField(
         label="Uncertain narrations", initial=2, help_text="Added to each round."
     )
+
+    def clean_budget_cents(self) -> int | None:
+        amount = self.cleaned_data["budget_cents"]
+        try:
+            return read_amount(amount) if amount else None
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error

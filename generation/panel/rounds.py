@@ -81,7 +81,7 @@ def rounds(request: PanelRequest, study: Study) -> HttpResponse:
         with errors_in(form):
             chosen = form.chosen(*RoundSettings.model_fields) | {"evolution": form.settings()}
             settings = validate(chosen, RoundSettings, source="The form")
-            limits = form.chosen("max_rounds", "budget_pages")
+            limits = form.chosen("max_rounds", "budget_pages", "budget_cents")
             start_narration_rounds(study, settings, owner=request.user, **limits)
             return redirect("rounds", study.name)
     return render(
@@ -102,13 +102,19 @@ def create_rounds(
     settings: RoundSettings,
     max_rounds: int = 3,
     budget_pages: int | None = None,
+    budget_cents: int | None = None,
 ) -> dict[str, Any]:
     """Make a study of narrations the first of a series of rounds."""
     from generation.narration_loop.rounds import start_narration_rounds
 
     return campaign_status(
         start_narration_rounds(
-            study, settings, owner=request.user, max_rounds=max_rounds, budget_pages=budget_pages
+            study,
+            settings,
+            owner=request.user,
+            max_rounds=max_rounds,
+            budget_pages=budget_pages,
+            budget_cents=budget_cents,
         )
     )
 

@@ -7,6 +7,7 @@ from evalsuite.core.models import Job
 from generation import rounds
 from generation.rounds import Finding, Kind, NoGain, Proposal
 from surveys.models import Study
+from surveys.payments.cost import estimate_cost
 from surveys.studies import change_state, delete_study
 from tests.factories import Person, fill_study, make_study
 
@@ -102,6 +103,14 @@ def test_a_round_that_would_pass_the_budget_is_not_kept():
     assert Study.objects.count() == 2
 
 
+def test_nor_is_one_that_could_cost_more_than_is_left():
+    cost = estimate_cost(small_study())
+    campaign = start(budget_cents=cost.base_cents + cost.total_cents)
+    assert finish_round(campaign)["stopped"] is None
+    assert "the next round could cost $" in finish_round(campaign)["stopped"]
+    assert campaign.rounds.count() == 2
+
+
 def test_a_failed_job_is_resumed_and_a_repeated_one_drafts_nothing_more():
     campaign = start()
     SCRIPT["while_proposing"] = raising(InputError("Out of ink."))
@@ -130,7 +139,7 @@ def test_deleting_the_draft_ends_the_rounds():
     assert rounds.find_campaign(campaign.study.name).stopped == "The draft of round 2 was deleted."
 
 
-@pytest.mark.parametrize("limits", [{"max_rounds": 1}, {"budget_pages": 2}])
+@pytest.mark.parametrize("limits", [{"max_rounds": 1}, {"budget_pages": 2}, {"budget_cents": 1}])
 def test_limits_that_allow_no_second_round_are_refused(limits):
     with pytest.raises(InputError, match="first study"):
         start(**limits)

@@ -101,4 +101,5 @@ def test_no_verdict_while_the_study_collects():
 def test_degenerate_scores_give_a_plain_statement(table):
     report = verified({"coherence": table})
     assert "showed no clear difference" in report.headlines()[0]
+    assert ("could have been significant" in report.headlines()[-1]) == (len(table) == 1)
     assert "nan" not in verification_text(report)

@@ -141,7 +141,7 @@ def test_a_later_round_refits_on_all_ratings_and_must_beat_the_last(story):
     assert texts(third.study, "previous") == texts(second.study, "evolved")
     assert not texts(third.study, "evolved") & texts(third.study, "previous")
     assert len(texts(third.study, "uncertain") - texts(second.study, "")) == 2
-    assert "the last round's" in third.finding
+    assert "those of the last round" in third.finding
     assert third.study.provenance["keep_out"] == [study.pk, second.study_id]
 
 

@@ -1,7 +1,9 @@
 import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 
+from evalsuite.accounts.tokens import issue_token
 from evalsuite.core.jobs import run_job
 from evalsuite.core.models import Job
 from generation.models import Campaign, StoredEvolution, StoredStory
@@ -125,3 +127,22 @@ def test_rounds_are_started_followed_and_stopped(client, study):
     assert "Review and open" in shown(client.get("/studies/tale-round-2/rounds/"))
     client.post("/studies/tale-round-2/rounds/stop/")
     assert "The researcher stopped it." in shown(client.get("/studies/tale/rounds/"))
+
+
+def test_the_api_goes_from_a_story_to_its_front_and_rounds(user, study):
+    api = Client(headers={"Authorization": f"Bearer {issue_token(user, label='script')}"})
+
+    def post(path, body):
+        return api.post(f"/api/{path}", body, content_type="application/json").json()
+
+    story = read_story(SOURCE).model_dump(mode="json")
+    assert post("narration/samples?name=other&raters=5", story)["slots"] == 50
+    story["events"][3]["parents"] = [99]
+    assert "event 3: its parent 99" in str(post("narration/samples", story))
+
+    settings = {"population": 20, "generations": 10}
+    job = post("studies/tale/evolutions", {"taste": {"force": True}, "settings": settings})
+    number = run_job(job["id"]).result["evolution"]
+    assert api.get(f"/api/studies/tale/evolutions/{number}").json()["front"][0]["text"]
+    assert post("studies/other/rounds?max_rounds=4", {"evolution": settings})["max_rounds"] == 4
+    assert post("studies/other/rounds/stop", {})["stopped"] == "The researcher stopped it."
