@@ -13,6 +13,7 @@ from django.db.models import Count, OuterRef, Subquery
 
 from analysis.importers import pages as paging
 from analysis.ratings import Ratings
+from analysis.savings.model_store import import_model_ratings
 from analysis.stored import study_ratings
 from evalsuite.core.audit import audit
 from evalsuite.core.bulk import batches, insert_rows, to_json
@@ -67,6 +68,8 @@ def import_ratings(
                 features = ratings.outputs if ratings.outputs.select_dtypes("number").size else None
             if features is not None:
                 _store_features(study, features)
+            if ratings.models is not None:
+                import_model_ratings(study, ratings.models, actor=owner)
     return Imported(study, added=len(new), already_stored=len(answers) - len(new))
 
 
@@ -129,7 +132,7 @@ def _new_answers(study: Study, answers: pd.DataFrame, fingerprint: str) -> pd.Da
         return answers.iloc[:0]
     if not study.provenance["imports"]:
         return answers
-    stored = paging.answer_rows(study_ratings(study))
+    stored = paging.answer_rows(study_ratings(study, models=False))
     paging.check_fit(answers, stored)
     # Without rater ids, equal answers in another file are other people's.
     return paging.not_yet_stored(answers, stored) if study.provenance["has_raters"] else answers
@@ -150,7 +153,7 @@ def _store(study: Study, pages: pd.DataFrame, ratings: Ratings, progress: Progre
     total = len(pages) * 3 // 2
     progress(0, total)
     pages["prompt_id"] = _prompt_ids(study, pages, ratings.prompts)
-    pages["rater_id"] = _rater_ids(study, pages)
+    pages["rater_id"] = _rater_ids(study, pages, ratings.raters)
     left, right = _output_ids(study, pages, ratings.outputs)
     progress(len(pages) // 4, total)
     pages["shown"] = _id_list(left, right)
@@ -162,7 +165,7 @@ def _store(study: Study, pages: pd.DataFrame, ratings: Ratings, progress: Progre
     pages["sequence"] = pages["sequence"].round().astype("Int64")
     last = study.judgments.order_by("pk").values_list("pk", flat=True).last() or 0
     columns = ["item_id", "rater_id", "shown", "answers", "counted", "sequence", "seconds"]
-    # In the order of the indexes, which takes half the time.
+    # In the order of the indexes, so that few of their pages are in use at a time.
     judgments = pages[columns].sort_values("item_id", kind="stable")
     _insert(study, Judgment, judgments, lambda done: progress(total - len(pages) + done, total))
     excluded = study.judgments.filter(pk__gt=last, counted=False).values_list("rater_id", "pk")
@@ -176,15 +179,19 @@ def _store(study: Study, pages: pd.DataFrame, ratings: Ratings, progress: Progre
 def _prompt_ids(study: Study, pages: pd.DataFrame, texts: pd.DataFrame | None) -> "pd.Series[int]":
     def complete(new: pd.DataFrame) -> pd.DataFrame:
         known = _texts(new.rename(columns={"key": "prompt"}), texts, ["prompt"])
-        return new.assign(text=known.where(known != "", new["key"]))
+        attributes = _attributes(new["key"], texts, "prompt")
+        return new.assign(text=known.where(known != "", new["key"]), attributes=attributes)
 
     return _ids(study, Prompt, pages[["prompt"]].set_axis(["key"], axis=1), complete)
 
 
-def _rater_ids(study: Study, pages: pd.DataFrame) -> "pd.Series[int]":
+def _rater_ids(study: Study, pages: pd.DataFrame, about: pd.DataFrame | None) -> "pd.Series[int]":
     def complete(new: pd.DataFrame) -> pd.DataFrame:
         keys = [new_key() for _ in range(len(new))]
-        return new.assign(key=keys, source="imported", stage=Rater.Stage.FINISHED.value)
+        background = _attributes(new["name"], about, "rater")
+        return new.assign(
+            key=keys, background=background, source="imported", stage=Rater.Stage.FINISHED.value
+        )
 
     return _ids(study, Rater, pages[["rater"]].set_axis(["name"], axis=1), complete)
 
@@ -267,6 +274,19 @@ def _texts(keys: pd.DataFrame, texts: pd.DataFrame | None, on: list[str]) -> "pd
         return pd.Series("", index=keys.index, dtype="str")
     found = keys[on].merge(texts[[*on, "text"]].astype("str"), how="left")
     return found["text"].fillna("").set_axis(keys.index)
+
+
+def _attributes(names: "pd.Series[str]", about: pd.DataFrame | None, key: str) -> list[str]:
+    """For each name, its row's values as JSON."""
+    known = (
+        {}
+        if about is None
+        else about.drop(columns="text", errors="ignore").set_index(key).to_dict("index")
+    )
+    return [
+        to_json({field: value for field, value in known.get(name, {}).items() if value})
+        for name in names
+    ]
 
 
 def _insert(

@@ -4,7 +4,6 @@ Every measurement has a process of its own, so that its peak memory is its own. 
 script that a researcher would write in pandas, which checks nothing.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -21,11 +20,12 @@ from evalsuite.core.tables import write_table
 
 SYSTEMS, JUDGES, RATERS = 10, 3, 2_000
 _NAMES = ["prompt", "system", "rater"]
+_AS_TEXT = dict.fromkeys(_NAMES, "str")
 _PANDAS_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
-    ".csv": lambda path: pd.read_csv(path, dtype=dict.fromkeys(_NAMES, "str")),
-    ".jsonl": lambda path: pd.read_json(path, lines=True, dtype=dict.fromkeys(_NAMES, "str")),
+    ".csv": lambda path: pd.read_csv(path, dtype=_AS_TEXT),
+    ".jsonl": lambda path: pd.read_json(path, lines=True, dtype=_AS_TEXT),
     ".parquet": pd.read_parquet,
-    ".xlsx": lambda path: pd.read_excel(path, dtype=dict.fromkeys(_NAMES, "str")),
+    ".xlsx": lambda path: pd.read_excel(path, dtype=_AS_TEXT, engine="calamine"),
 }
 
 
@@ -34,7 +34,7 @@ def run(*, quick: bool) -> dict[str, float]:
     figures: dict[str, float] = {"small_rows": small, "large_rows": large}
     with tempfile.TemporaryDirectory() as folder:
         for suffix in _PANDAS_READERS:
-            # Workbooks are slow to write and for the peer to read, and are seldom so large.
+            # Workbooks are slow to write, and are seldom so large.
             path = _write(Path(folder), small if suffix == ".xlsx" else large, suffix)
             ours, peer = _read("ours", path), _read("pandas", path)
             figures[f"read_{suffix[1:]}_seconds"] = ours["seconds"]
@@ -42,7 +42,7 @@ def run(*, quick: bool) -> dict[str, float]:
         files = [_write(Path(folder), rows, ".csv") for rows in (small, large)]
         for action, measure in (("read", lambda path: _read("ours", path)), ("import", _import)):
             less, more = map(measure, files)
-            for unit in ("seconds", "megabytes"):
+            for unit in more:
                 figures[f"{action}_small_{unit}"] = less[unit]
                 figures[f"{action}_large_{unit}"] = more[unit]
                 figures[f"{action}_{unit}_growth"] = more[unit] / less[unit]
@@ -70,8 +70,8 @@ def _write(folder: Path, rows: int, suffix: str) -> Path:
 
 def _read(reader: str, path: Path) -> dict[str, float]:
     command = [sys.executable, "-m", "benchmarks.reading", reader, str(path)]
-    output, megabytes = _finish(command, {})
-    return {"seconds": json.loads(output), "megabytes": megabytes}
+    output, usage = _finish(command, {})
+    return {"seconds": float(output), "megabytes": usage["megabytes"]}
 
 
 def _import(path: Path) -> dict[str, float]:
@@ -80,17 +80,18 @@ def _import(path: Path) -> dict[str, float]:
     _finish([sys.executable, "-c", "from evalsuite.home import prepare; prepare()"], home)
     started = time.perf_counter()
     command = [sys.executable, "-m", "evalsuite", "import", str(path), "--name", path.stem]
-    _, megabytes = _finish(command, home)
-    return {"seconds": time.perf_counter() - started, "megabytes": megabytes}
+    _, usage = _finish(command, home)
+    return {"seconds": time.perf_counter() - started, **usage}
 
 
-def _finish(command: list[str], settings: dict[str, str]) -> tuple[str, float]:
-    """A command's output and its peak memory."""
+def _finish(command: list[str], settings: dict[str, str]) -> tuple[str, dict[str, float]]:
+    """A command's output, and its processor time and peak memory."""
     env = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"} | settings
     # A child's peak starts at its parent's, so a small process in between does the measuring.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+        "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
     done = subprocess.run(
         [sys.executable, "-c", measure, *command],
@@ -99,8 +100,10 @@ def _finish(command: list[str], settings: dict[str, str]) -> tuple[str, float]:
         text=True,
         check=True,
     )
-    *output, peak = done.stdout.splitlines()
-    return "\n".join(output), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
+    *output, usage = done.stdout.splitlines()
+    seconds, peak = map(float, usage.split())
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return "\n".join(output), {"cpu_seconds": seconds, "megabytes": megabytes}
 
 
 def _with_pandas(path: Path) -> pd.DataFrame:

@@ -21,6 +21,8 @@ Codes = NDArray[np.int32]
 Column = NDArray[np.generic]
 
 NOTHING = -1
+#: Before the name of an attribute's column in the frame.
+ATTRIBUTE = "attribute:"
 #: The numeric columns of our own export.
 EXPORT_NUMBERS = ("position", "sequence", "seconds")
 
@@ -168,6 +170,8 @@ class _FileReader:
             piece[role] = codes = self._codes(role, origin)[rows]
             if role in REQUIRED and (codes == NOTHING).any():
                 raise self._blank(role, origin, rows[np.argmax(codes == NOTHING)])
+        for name, origin in question.attributes.items():
+            piece[ATTRIBUTE + name] = self._codes(ATTRIBUTE + name, origin)[rows]
         return rows, piece
 
     def _row_facts(self) -> dict[str, Column]:

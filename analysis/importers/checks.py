@@ -1,4 +1,4 @@
-"""Stopping where the files could mean two things, or break a scale that the user declared."""
+"""Stopping where files or rows may hold different criteria under one name."""
 
 import re
 from pathlib import PurePath
@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.importers.answer_columns import platform_answers
 from analysis.importers.answers import Answers
-from analysis.importers.screening import having, known_names, unit_roles
+from analysis.importers.screening import unit_roles
 from analysis.importers.sources import RatingsFile
 from analysis.importers.tally import counted
 from analysis.importers.usual_names import is_circumstance
@@ -16,7 +16,6 @@ from evalsuite.core.errors import InputError, listing
 from evalsuite.core.read_options import ReadOptions
 from evalsuite.core.tables import is_id_like
 
-_SCALE = re.compile(r"(?:(.+)=)?\s*(-?\d+(?:\.\d+)?)\s*(?:,|-|\.\.|:)\s*(-?\d+(?:\.\d+)?)\s*")
 _MAX_CRITERIA = 30
 #: The share of a file's outputs that other files rate too, above which that is no accident.
 _SHARED_OUTPUTS = 0.1
@@ -119,38 +118,3 @@ def _refuse_unnamed_criteria_in_rows(answers: Answers, repeats: int) -> None:
                 f"{column!r} if these are criteria, add the column to --prompt or --system if it "
                 "tells those apart, or give --pool."
             )
-
-
-def declared_scales(answers: Answers, options: ReadOptions) -> dict[str, tuple[float, float]]:
-    """Each criterion's scale, once every person's score is known to lie on it."""
-    frame = answers.frame
-    scored = list(frame["criterion"][~frame["paired"]].unique()) if options.scale else []
-    rules = options.scale
-    if len(rules) == 2 and not any(map(_SCALE.fullmatch, rules)):
-        rules = (",".join(rules),)
-    scales: dict[str, tuple[float, float]] = {}
-    for rule in sorted(rules, key=lambda rule: "=" in rule):
-        found = _SCALE.fullmatch(rule)
-        if not found or float(found[2]) >= float(found[3]):
-            raise InputError(
-                f"--scale {rule!r} needs the lowest and the highest score, as in --scale 1,5 or "
-                "--scale fluency=1,7."
-            )
-        names = known_names(answers, ["criterion"], [found[1]], "--scale") if found[1] else scored
-        scales |= dict.fromkeys(names, (float(found[2]), float(found[3])))
-    by_model = having(
-        frame, ["rater"], known_names(answers, ["rater"], options.model_rater, "--model-rater")
-    )
-    strays = 0
-    for name, (low, high) in scales.items():
-        outside = ((frame["criterion"] == name) & ~frame["value"].between(low, high)).to_numpy()
-        strays += int(outside.sum())
-        if (wrong := outside & ~by_model).any():
-            raise InputError(
-                f"{answers.place(wrong)}: the score {frame['value'][wrong].iloc[0]:g} is outside "
-                f"the scale of {low:g} to {high:g}. Correct it or --scale, skip a code for no "
-                "answer as in --label=-99=, or name a rater that is a model with --model-rater."
-            )
-    if strays:
-        answers.tally.remark(f"Kept {counted(strays, 'score')} outside the scale, all by models.")
-    return scales

@@ -1,6 +1,7 @@
 """A file's layout. Long, wide and slotted files all come down to a list of questions."""
 
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from analysis.importers import items as item_table
 from analysis.importers import usual_names
@@ -12,6 +13,7 @@ from analysis.importers.answer_columns import (
     no_such_column,
     platform_answers,
 )
+from analysis.importers.attributes import with_attributes
 from analysis.importers.meanings import Meanings
 from analysis.importers.questions import Question, question_for
 from analysis.importers.roles import Context, Finder
@@ -50,41 +52,54 @@ def _layout(file: RatingsFile, meanings: Meanings, items: Table | None, tally: T
         items, item_rows = item_table.columns_rated(items, file, tally)
         if not item_rows:
             file, items = replace(file, table=item_table.joined(items, file.table)), None
-    table = file.table
-    finder = Finder(table, items, meanings.options)
-    columns = find_answers(file, finder, meanings, item_rows)
-    finder.claimed |= {answer.column for answer in columns}
-    # The item table says what a column is about, so its name, such as `Q17`, does not.
-    columns = [
-        replace(answer, criterion="") if answer.column in item_rows and not answer.gaps else answer
-        for answer in columns
-    ]
-    several = len({(answer.kind, answer.criterion) for answer in columns}) > len(
-        {answer.kind for answer in columns}
-    )
-    answers = [answer for answer in columns if table.has_values(answer.column)]
-    questions = [
-        question_for(
-            answer,
-            Context({**file.names, **answer.gaps}, item_rows.get(answer.column)),
-            finder,
-            several=several,
-        )
-        for answer in answers
-    ]
+    finder = Finder(file.table, items, meanings.options)
+    answers, questions = _questions(file, finder, meanings, item_rows)
     used = finder.claimed.union(*(question.columns for question in questions))
-    # The columns that a crowd platform adds are about the work, never about the outputs.
-    own = [name for name in table.columns if bare(name) == name] if platform_answers(table) else []
-    spare = [] if file.is_export else table.measures(besides=[*used, *own])
+    unused = [] if file.is_export else _unused(file.table, used, answers)
+    spare = file.table.measures(besides=set(file.table.columns) - set(unused))
     if questions:
         tally.remark(_described(answers, questions))
     if not answers_named(meanings.options):
-        candidates = platform_answers(table) or filter(usual_names.may_be_criterion, spare)
+        candidates = platform_answers(file.table) or filter(usual_names.may_be_criterion, spare)
         if passed_over := [column for column in candidates if column not in used]:
             tally.remark(f"Not taken as answers: {listing(passed_over)}.")
-    if ROW in used and ROW not in table.columns:
-        file = replace(file, table=with_row_numbers(table))
+    texts = list(filterfalse(set(spare).__contains__, unused))
+    questions = with_attributes(questions, finder, item_rows, unused=texts)
+    if ROW in used and ROW not in file.table.columns:
+        file = replace(file, table=with_row_numbers(file.table))
     return Layout(file, questions, spare, sparse=bool(item_rows) or file.is_export)
+
+
+def _questions(
+    file: RatingsFile, finder: Finder, meanings: Meanings, item_rows: dict[str, int]
+) -> tuple[list[AnswerColumn], list[Question]]:
+    """The columns of answers that are not empty, and the question of each."""
+    # The item table says what a column is about, so its name, such as `Q17`, does not.
+    columns = [
+        replace(answer, criterion="") if answer.column in item_rows and not answer.gaps else answer
+        for answer in find_answers(file, finder, meanings, item_rows)
+    ]
+    finder.claimed |= {answer.column for answer in columns}
+    kinds = {answer.kind for answer in columns}
+    several = len({(answer.kind, answer.criterion) for answer in columns}) > len(kinds)
+    answers = [answer for answer in columns if file.table.has_values(answer.column)]
+    questions = []
+    for answer in answers:
+        context = Context({**file.names, **answer.gaps}, item_rows.get(answer.column))
+        questions.append(question_for(answer, context, finder, several=several))
+    return answers, questions
+
+
+def _unused(table: Table, used: set[str], answers: list[AnswerColumn]) -> list[str]:
+    """The columns with no role that may say something about a whole row."""
+    columns = [name for name in table.columns if name not in used]
+    if platform_answers(table):
+        # What the platform itself adds is about the work, never about what was rated.
+        columns = [name for name in columns if bare(name) != name]
+    if any("i" in answer.gaps and "rater" not in answer.gaps for answer in answers):
+        # A numbered column is about its own slot.
+        columns = [name for name in columns if not any(map(str.isdigit, name))]
+    return columns
 
 
 def _described(answers: list[AnswerColumn], questions: list[Question]) -> str:

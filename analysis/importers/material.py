@@ -1,9 +1,9 @@
-"""What files of ratings say about the outputs and prompts themselves: texts and features."""
+"""What files of ratings say about the outputs, prompts and raters themselves."""
 
 import numpy as np
 import pandas as pd
 
-from analysis.importers.answers import Answers
+from analysis.importers.answers import ATTRIBUTE, Answers
 from analysis.importers.layout import Layout
 from analysis.importers.usual_names import is_circumstance, is_size
 from evalsuite.core.errors import InputError, listing
@@ -28,11 +28,38 @@ def outputs_of(answers: Answers) -> pd.DataFrame | None:
     return outputs
 
 
-def prompts_of(answers: Answers) -> pd.DataFrame | None:
-    if "prompt_text" not in answers.frame:
-        return None
-    texts = answers.frame[["prompt", "prompt_text"]].rename(columns={"prompt_text": "text"})
-    return _one_row_each(texts, ["prompt"])[0]
+def prompts_and_raters(
+    answers: Answers, frame: pd.DataFrame
+) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    """Each prompt's text, and the attributes that have one value for a prompt or for a rater."""
+    names = {
+        column: column.removeprefix(ATTRIBUTE)
+        for column in frame.columns
+        if column.startswith(ATTRIBUTE)
+    }
+    names = {
+        column: name for column, name in names.items() if name not in ("prompt", "rater", "text")
+    }
+    found: dict[str, pd.DataFrame | None] = {"prompt": None, "rater": None}
+    for key in filter(frame.__contains__, list(found)):
+        # A value that few share is a name or a remark, and no group.
+        wanted = {
+            column: name
+            for column, name in names.items()
+            if frame[column].nunique() * 2 <= frame[key].nunique()
+        }
+        if key == "prompt" and "prompt_text" in frame:
+            wanted["prompt_text"] = "text"
+        if (
+            wanted
+            and (rows := _one_row_each(frame[[key, *wanted]].rename(columns=wanted), [key])[0])
+            is not None
+        ):
+            found[key] = rows
+            names = {column: name for column, name in names.items() if name not in rows}
+            if attributes := [name for name in rows.columns[1:] if name != "text"]:
+                answers.tally.remark(f"Took as attributes of the {key}s: {listing(attributes)}.")
+    return found["prompt"], found["rater"]
 
 
 def _one_row_each(frame: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame | None, list[str]]:
@@ -43,7 +70,7 @@ def _one_row_each(frame: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame | 
     if not single:
         return None, varying
     rows = groups[single].first().reset_index()
-    names = [name for name in (*keys, "text") if name in rows]
+    names = rows.select_dtypes("category").columns
     return rows.assign(**{name: rows[name].astype("str").fillna("") for name in names}), varying
 
 

@@ -41,7 +41,7 @@ def answer_rows(ratings: Ratings) -> pd.DataFrame:
 
 def fingerprint(answers: pd.DataFrame) -> str:
     """The same for the same answers, in any order and from any format."""
-    hashes = pd.util.hash_pandas_object(answers[[*_ANSWER, "value"]], index=False)
+    hashes = pd.util.hash_pandas_object(answers[[*_ANSWER, "value", "excluded"]], index=False)
     return hashlib.sha256(np.sort(hashes.to_numpy()).tobytes()).hexdigest()
 
 
@@ -74,7 +74,9 @@ def not_yet_stored(answers: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     incoming = pd.Series(np.arange(len(both)) >= len(stored))
     question = both.groupby(_ANSWER, sort=False).ngroup()
     same = both.groupby([question, both["value"]], sort=False).ngroup()
-    turn = same.groupby([same, incoming], sort=False).cumcount()
+    # Of equal answers, the excluded ones are matched with each other.
+    ordered = same[both["excluded"].sort_values(kind="stable").index]
+    turn = ordered.groupby([ordered, incoming[ordered.index]], sort=False).cumcount().sort_index()
     unmatched = ~pd.DataFrame({"same": same, "turn": turn}).duplicated(keep=False)
     new = unmatched & incoming
     if (changed := new & question.isin(question[unmatched & ~incoming])).any():
@@ -84,6 +86,13 @@ def not_yet_stored(answers: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
             f"{row['left']!r} for the prompt {row['prompt'][:60]!r}. Stored answers are never "
             "changed. Import a corrected file under a new name or, if the rater answered twice, "
             "give the earlier files along with this one."
+        )
+    counted = (~both["excluded"] & ~incoming).groupby([same, turn]).transform("any")
+    if (still_counted := incoming & both["excluded"] & counted).any():
+        row = both[still_counted].iloc[0]
+        raise InputError(
+            f"These files exclude answers by {row['rater']!r} that the study already counts. "
+            "Exclude the rater in the study, or import the files under a new name."
         )
     return both[new].reset_index(drop=True)
 

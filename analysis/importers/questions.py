@@ -1,6 +1,6 @@
 """For each column of answers, where to find what those answers are about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from analysis.importers import qualtrics, usual_names
 from analysis.importers.answer_columns import AnswerColumn, Kind
@@ -21,6 +21,8 @@ class Question:
     origins: dict[str, Origin]
     #: The criterion is known only by a name such as `score`.
     vague: bool
+    #: Other short texts by name, which may turn out to describe the prompt or the rater.
+    attributes: dict[str, Origin] = field(default_factory=dict)
 
     @property
     def columns(self) -> set[str]:

@@ -1,6 +1,7 @@
 """From files to `Ratings`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -10,7 +11,8 @@ from analysis.importers import checks, material, winners
 from analysis.importers.answers import EXPORT_NUMBERS, Answers, gather
 from analysis.importers.layout import find_layouts
 from analysis.importers.meanings import Meanings
-from analysis.importers.screening import screen
+from analysis.importers.scales import declared_scales
+from analysis.importers.screening import screen, take_models
 from analysis.importers.sources import open_files
 from analysis.importers.spellings import settle_spellings
 from analysis.importers.tally import Tally, counted
@@ -42,17 +44,20 @@ def read_ratings(
     settle_spellings(answers, options)
     winners.decide(answers, meanings)
     screen(answers, options)
+    models = take_models(answers, options)
     _require_answers(answers, names)
     checks.check_criteria(answers, options)
-    scales = checks.declared_scales(answers, options)
+    scales = declared_scales(answers, options)
     frame = _with_known_raters(answers)
     outputs = material.outputs_of(answers)
+    prompts, raters = material.prompts_and_raters(answers, frame)
     origin = names[0] if len(names) == 1 else counted(len(names), "file")
-    return Ratings(
-        scores=_scores(_rows(frame, ~frame["paired"])),
-        choices=_choices(_rows(frame, frame["paired"])),
+    return replace(
+        _as_ratings(frame),
+        models=_as_ratings(models) if len(models) else None,
         outputs=outputs,
-        prompts=material.prompts_of(answers),
+        prompts=prompts,
+        raters=raters,
         source=Source(
             title=_title([file.names for file in files]),
             notes=tally.notes(origin=origin, answers_used=int((~frame["excluded"]).sum())),
@@ -102,6 +107,11 @@ def _with_known_raters(answers: Answers) -> pd.DataFrame:
             "No column of raters was recognised. If there is one, name it with --rater."
         )
     return frame
+
+
+def _as_ratings(frame: pd.DataFrame) -> Ratings:
+    paired = frame["paired"]
+    return Ratings(scores=_scores(_rows(frame, ~paired)), choices=_choices(_rows(frame, paired)))
 
 
 def _rows(frame: pd.DataFrame, wanted: "pd.Series[bool]") -> pd.DataFrame:

@@ -38,6 +38,16 @@ def screen(answers: Answers, options: ReadOptions) -> None:
         answers.drop(same, "a system compared with itself")
 
 
+def take_models(answers: Answers, options: ReadOptions) -> pd.DataFrame:
+    """Remove the answers of raters that are models, which never count as people's."""
+    names = known_names(answers, ["rater"], options.model_rater, "--model-rater")
+    by_model = having(answers.frame, ["rater"], names)
+    models = answers.frame[by_model]
+    if names:
+        answers.drop(by_model, f"by {listing(names)}, kept apart as model judges (--model-rater)")
+    return models
+
+
 def having(frame: pd.DataFrame, roles: Iterable[str], names: list[str]) -> NDArray[np.bool_]:
     found = np.zeros(len(frame), dtype=bool)
     for role in roles:

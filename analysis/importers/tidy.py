@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from analysis.importers.usual_names import SCALE_COLUMNS
 from analysis.ratings import Ratings
 
 _ORDER = (
     *("item", "prompt", "rater", "criterion", "excluded", "system", "score", "position"),
     *("left", "right", "winner", "side", "confidence", "sequence", "seconds", "simulated"),
+    *SCALE_COLUMNS,
 )
 
 
@@ -23,6 +25,9 @@ def tidy_frame(ratings: Ratings) -> pd.DataFrame:
         parts.append(choices.assign(winner=winner, side=np.select(won, ["left", "right"], "tie")))
     parts = [part.assign(excluded=part.get("excluded", False)) for part in parts]
     frame = pd.concat(parts, ignore_index=True).assign(simulated=ratings.source.simulated)
+    for end, name in enumerate(SCALE_COLUMNS if ratings.source.scales else ()):
+        ends = {criterion: scale[end] for criterion, scale in ratings.source.scales.items()}
+        frame[name] = frame["criterion"].astype("str").map(ends)
     if "item" not in frame:
         frame["item"] = ""
     return frame[[column for column in _ORDER if column in frame]]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evalsuite.core.tables import fold, roles
+from evalsuite.core.tables import fold, is_id_like, roles
 from evalsuite.core.tables.columns import bare, words
 
 
@@ -51,6 +51,7 @@ SCORE = ("score", "rating", "value")
 WINNER = ("winner", "choice", "preference", "preferred", "chosen", "selected", "better", "vote")
 #: The columns by which our own export is known.
 EXPORT = ("item", "prompt", "criterion", "excluded")
+SCALE_COLUMNS = ("scale_low", "scale_high")
 
 _VAGUE = frozenset(
     {*SCORE, *WINNER, "label", "answer", "response", "category", "result", "judgment"}
@@ -71,6 +72,7 @@ _CIRCUMSTANCES = frozenset(
     | {"sequence", "session", "slot", "step", "temperature", "time", "timestamp", "trial"}
     | {"version", "year"}
 )
+_NO_GROUPS = frozenset({"distributionchannel", "ipaddress", "comment", "comments", "feedback"})
 
 
 def is_vague(name: str) -> bool:
@@ -91,6 +93,14 @@ def is_circumstance(column: str) -> bool:
     """Whether a column of numbers is, by its name, something other than a judgment."""
     parts = _words(column)
     return is_size(column) or parts[-1] in _CIRCUMSTANCES | _PLATFORM_FACTS or parts[0] == "time"
+
+
+def may_be_attribute(column: str) -> bool:
+    """Whether results could be broken down by a column, as by genre or by native language."""
+    about_people = _words(column)[-1] in ("age", "group")
+    return about_people or not (
+        is_circumstance(column) or is_id_like(column) or fold(column) in _NO_GROUPS
+    )
 
 
 def may_be_criterion(column: str) -> bool:

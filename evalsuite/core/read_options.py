@@ -84,7 +84,7 @@ class ReadOptions:
         default=(), metadata=_about("[CRITERION=]LOW,HIGH", "Refuse scores outside this scale.")
     )
     model_rater: tuple[str, ...] = field(
-        default=(), metadata=_about("NAME", "A rater that is a model, and may leave the scale.")
+        default=(), metadata=_about("NAME", "A rater that is a model, to keep apart. Repeat.")
     )
     similar_names: Literal["merge", "keep"] | None = field(
         default=None, metadata=_about(None, "For names that differ only in case or spacing.")

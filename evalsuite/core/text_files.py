@@ -1,5 +1,6 @@
-"""Opening a user's file: the size limit, the usual mistakes, and bytes to text."""
+"""Opening and saving a user's file: the size limit, the usual mistakes, and bytes to text."""
 
+import os
 from pathlib import Path
 
 from evalsuite.core.errors import InputError
@@ -31,7 +32,24 @@ def read_bytes(path: Path, *, limit: int, name: str | None = None) -> bytes:
     return data
 
 
+def write_file(path: Path, data: bytes) -> None:
+    """Make the folder if need be. A failure leaves any earlier file as it was."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError as error:
+        if draft.exists():
+            draft.unlink()
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
 def decode(data: bytes) -> str:
+    return decode_with_encoding(data)[0]
+
+
+def decode_with_encoding(data: bytes) -> tuple[str, str]:
     """Text with `\\n` line ends, from UTF-8, UTF-16 with its byte-order mark, or Windows-1252.
 
     The library tries these in a fixed order. Statistical detectors were passed over: they take
@@ -39,5 +57,8 @@ def decode(data: bytes) -> str:
     """
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text, (decoded.original_encoding or "utf-8").lower()

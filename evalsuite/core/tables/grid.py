@@ -32,9 +32,12 @@ def grid_from_rows(rows: Iterable[Sequence[str]], name: str) -> Grid:
     while chunk := list(islice(remaining, _CHUNK_ROWS)):
         width = max(len(columns), *map(len, chunk))
         limits.check_shape(name, rows=height + len(chunk), columns=width)
-        columns.extend([pa.nulls(height, pa.large_string())] for _ in range(width - len(columns)))
+        if width > len(columns):
+            earlier = pa.nulls(height, pa.large_string())
+            columns.extend([earlier] for _ in range(width - len(columns)))
+        absent = pa.nulls(len(chunk), pa.large_string())
         for parts, cells in zip_longest(columns, zip_longest(*chunk)):
-            parts.append(pa.array(cells or [None] * len(chunk), pa.large_string()))
+            parts.append(pa.array(cells, pa.large_string()) if cells else absent)
         height += len(chunk)
     return [pa.chunked_array(parts) for parts in columns]
 

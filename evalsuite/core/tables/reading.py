@@ -14,7 +14,7 @@ from evalsuite.core.tables.records import read_records
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import DecimalMark
 from evalsuite.core.tables.workbooks import read_workbook
-from evalsuite.core.text_files import decode, read_bytes
+from evalsuite.core.text_files import decode_with_encoding, read_bytes
 
 TableSource = Path | str | pd.DataFrame | Table
 
@@ -57,12 +57,17 @@ def _read_file(path: Path, name: str, sheet: str | None) -> Table:
         return read_workbook(data, name, sheet=sheet)
     if suffix in _PARQUET:
         return read_parquet(data, name)
-    text = decode(data)
+    text, encoding = decode_with_encoding(data)
     del data
     if re.match(r"[^\n]{0,200}[\0-\x08]", text):
         raise InputError(
             f"{name} is not a text file. Save it as CSV in UTF-8, or correct its suffix."
         )
     if suffix in _JSON:
-        return read_records(text, name)
-    return read_delimited(text, name, tabs_first=suffix != ".csv")
+        table = read_records(text, name)
+    else:
+        table = read_delimited(text, name, tabs_first=suffix != ".csv")
+    if encoding.startswith("utf"):
+        return table
+    note = f"{name} is read as {encoding}. If letters look wrong, save it as UTF-8."
+    return replace(table, notes=(*table.notes, note))

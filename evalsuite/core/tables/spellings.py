@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 
 def loose(name: str) -> str:
-    """A name without regard to letter case, spaces, wide letters or a closing full stop."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+    """A name without regard to letter case, spaces, wide letters, or a closing `.` or `.0`."""
+    key = "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+    # pandas writes the id 11 as 11.0 once its column has a blank.
+    return key[:-2] if key.endswith(".0") and key[:-2].isdigit() else key
 
 
 def lookalikes(names: Iterable[str]) -> list[list[str]]:

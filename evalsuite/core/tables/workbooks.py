@@ -16,6 +16,15 @@ from evalsuite.core.tables.grid import grid_from_rows, table_from_grid
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import as_text
 
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    IndexError,
+    ValueError,
+    CalamineError,
+)
 _BLOCK_BYTES = 1 << 22
 _FAR_COLUMN = re.compile(rb""" r=["']([A-Z]{2,3})\d""")
 _CELL_ROW = re.compile(rb""" r=["'][A-Z]{1,3}(\d{1,9})""")
@@ -29,7 +38,9 @@ def read_workbook(data: bytes, name: str, *, sheet: str | None) -> Table:
             _check_size(archive, name)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         chosen = _choose_sheet(workbook, name, sheet)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, IndexError, CalamineError):
+    except InputError:
+        raise
+    except _DAMAGE:
         raise InputError(
             f"{name} is not a workbook that can be read. Open it and save it as .xlsx or .csv, "
             "with no password."

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from evalsuite.core.errors import InputError
 from evalsuite.core.tables import formulas
 from evalsuite.core.tables.frames import arrow_column
 from evalsuite.core.tables.grid import text_column
+from evalsuite.core.text_files import write_file
 
 _BATCH_ROWS = 20_000
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
@@ -23,15 +23,7 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write the format that the suffix names. A failure leaves any earlier file as it was."""
-    data = table_bytes(frame, path.suffix, name=str(path))
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        if draft.exists():
-            draft.unlink()
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    write_file(path, table_bytes(frame, path.suffix, name=str(path)))
 
 
 def table_bytes(frame: pd.DataFrame, suffix: str, *, name: str = "The table") -> bytes:

@@ -18,6 +18,7 @@ TWICE = "prompt,system,rater,question,score\n" + "".join(
         ),
         (HEADER + "p,my model,a,1\nq,my  model,a,1", {}, "differs from 'my model'"),
         (HEADER + "p,A,Ann,1\nq,A,ann,1", {}, "the rater 'ann' differs"),
+        (HEADER + "p,A,7,1\nq,A,7.0,1", {}, r"the rater '7\.0' differs"),
         (HEADER + "p1,A,a,1\nP1,B,a,1", {}, "the prompt 'P1' differs"),
         (
             HEADER + "p,A,a,1\nq,,a,1",
@@ -89,7 +90,8 @@ def test_a_model_may_leave_the_scale_and_a_code_can_be_skipped(read):
 
     result = read(text, scale=(1, 5), model_rater="llm", label="-99=")
 
-    assert result.scores == ["score p ann A 5", "score p llm A 7.5"]
+    assert result.scores == ["score p ann A 5"]
+    assert result.ratings.models.scores["score"].tolist() == [7.5]
     assert result.ratings.source.scales == {"score": (1, 5)}
 
 

@@ -168,6 +168,19 @@ def test_texts_and_metrics_describe_the_outputs(read):
     assert "Not taken as answers: 'bleu', 'length'." in result.notes
 
 
+def test_short_texts_describe_the_prompts_or_the_raters(read):
+    rows = [
+        f"p{prompt},A,r{rater},3,{genre},{language},{'xy'[prompt == rater]}"
+        for prompt, genre in enumerate(["news", "tale"] * 2)
+        for rater, language in enumerate(["de", "en"] * 2)
+    ]
+
+    ratings = read("\n".join(["prompt,system,rater,score,genre,language,mood", *rows])).ratings
+
+    assert ratings.prompts.to_dict("records")[1] == {"prompt": "p1", "genre": "tale"}
+    assert ratings.raters.to_dict("records")[2] == {"rater": "r2", "language": "de"}
+
+
 def test_every_row_is_accounted_for(read):
     result = read(
         """

@@ -72,7 +72,9 @@ def test_exported_ratings_read_back_the_same(tmp_path_factory, suffix, scores, c
     ]
     path = tmp_path_factory.getbasetemp() / f"export{suffix}"
     ratings = Ratings(
-        pd.DataFrame(scores), pd.DataFrame(choices), source=Source(simulated=simulated)
+        pd.DataFrame(scores),
+        pd.DataFrame(choices),
+        source=Source(simulated=simulated, scales={"score": (-500, 500)}),
     )
 
     write_table(tidy_frame(ratings), path)
@@ -81,3 +83,4 @@ def test_exported_ratings_read_back_the_same(tmp_path_factory, suffix, scores, c
     assert records(again.scores) == scores
     assert records(again.choices) == choices
     assert again.source.simulated == simulated
+    assert again.source.scales == {"score": (-500, 500)}

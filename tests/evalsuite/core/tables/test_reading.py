@@ -73,6 +73,7 @@ def test_one_accent_far_into_a_file_is_decoded(read, encoding):
     table = read(("system,score\n" + "plain,1\n" * 40_000 + "Renée,2\n").encode(encoding))
 
     assert table.cells["system"].iloc[-1] == "Renée"
+    assert any("read as windows-1252" in note for note in table.notes) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
     with pytest.raises(InputError, match="32,767 characters in a cell"):
         write_table(pd.DataFrame({"text": ["x" * 40_000]}), path)
     with pytest.raises(InputError, match="cannot be written"):
-        write_table(pd.DataFrame({"text": ["a"]}), tmp_path / "nowhere" / "t.csv")
+        write_table(pd.DataFrame({"text": ["a"]}), path / "t.csv")
     with pytest.raises(InputError, match=r"one of \.csv"):
         write_table(pd.DataFrame({"text": ["a"]}), tmp_path / "t.doc")
     assert read_table(path).cells["text"].tolist() == ["kept"]
