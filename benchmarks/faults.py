@@ -20,6 +20,7 @@ from benchmarks._services import Evalsuite, Postgres, Redis, Service, wait_until
 from benchmarks._studies import CRITERIA, SYSTEMS, Home, careful, scratch_home
 
 RATERS = 20
+PROMPTS = 400
 JUDGES = 3
 # Short, so that the run does not spend its time waiting for orphans to be noticed.
 QUICK_HEARTBEAT = {"EVALSUITE_HEARTBEAT_SECONDS": "0.2"}
@@ -37,60 +38,84 @@ def run(*, quick: bool) -> dict[str, object]:
     return {f"{name}_{key}": value for name in trials for key, value in trials[name].items()}
 
 
-def _trial(home: Home, database: Service | None, kills: int) -> dict[str, object]:
-    home.rate_story()
-    prompts = 150 * kills
-    entry_path = home.open_study(
-        "s", prompts=prompts, words=20, judges=JUDGES, pages_per_rater=9999
-    )
-    rng, tally, hurry = Random(0), Tally([], []), False
+class Load:
+    """Raters who fill one study after another, sending a page again until it is acknowledged."""
 
-    async def crowd(port: int) -> None:
+    def __init__(self, home: Home, port: int, threads: ThreadPoolExecutor) -> None:
+        self.home, self.port, self.threads = home, port, threads
+        self.tally, self.rng, self.items, self.pause = Tally([], []), Random(0), 0, 0.5
+        self._begin()
+
+    def _begin(self) -> None:
+        name, self.items = f"s{self.items}", self.items + PROMPTS
+        path = self.home.open_study(name, prompts=PROMPTS, words=20, pages_per_rater=PROMPTS)
+        self.rating = self.threads.submit(asyncio.run, self._crowd(path))
+
+    async def _crowd(self, path: str) -> None:
         def think() -> float:
-            return 0 if hurry else rng.uniform(0, 2)
+            return self.rng.uniform(0, self.pause)
 
         await asyncio.gather(
             *(
-                take_part(port, entry_path, careful, tally, think=think, retries=600)
+                take_part(self.port, path, careful, self.tally, think=think, retries=600)
                 for _ in range(RATERS)
             )
         )
 
-    with Evalsuite("serve", env=home.env) as server, ThreadPoolExecutor() as pool:
+    def wait_for_answers(self) -> None:
+        wanted = len(self.tally.saved) + 5
+
+        def arrived() -> bool:
+            if self.rating.done():
+                self.rating.result()
+                self._begin()
+            return len(self.tally.saved) >= wanted
+
+        wait_until(arrived, what="raters to make progress")
+
+    def finish(self) -> None:
+        self.pause = 0
+        self.rating.result()
+
+
+def _trial(home: Home, database: Service | None, kills: int) -> dict[str, object]:
+    home.rate_story()
+    rng, killed = Random(0), Counter[str]()
+    with Evalsuite("serve", env=home.env) as server, ThreadPoolExecutor() as threads:
         home.start_evolution(runs=3)
         wait_until(lambda: not _unfinished(home), what="the undisturbed job")
-        rating, killed = pool.submit(asyncio.run, crowd(server.port)), Counter[str]()
+        load = Load(home, server.port, threads)
         for victim in ["worker", "web", *(["database"] if database else [])] * kills:
-            _wait_for_work(home, tally)
-            time.sleep(rng.uniform(0, 1.5))
+            if victim != "web":
+                _wait_for_checkpoint(home)
+            load.wait_for_answers()
+            time.sleep(rng.uniform(0, 0.5))
             if database and victim == "database":
                 database.kill()
                 database.start()
             else:
                 _kill_child(server, victim)
             killed[f"{victim}_kills"] += 1
-        hurry = True
-        rating.result()
+        load.finish()
         wait_until(lambda: not _unfinished(home), what="the last job")
-    return {**killed, **_audit_answers(home, tally, prompts), **_audit_jobs(home)}
+    return {**killed, **_audit_answers(home, load.tally, load.items), **_audit_jobs(home)}
 
 
 def _unfinished(home: Home) -> list[tuple[object, ...]]:
     return home.query("SELECT checkpoint FROM core_job WHERE state IN ('queued', 'running')")
 
 
-def _wait_for_work(home: Home, tally: Tally) -> None:
-    """Until answers are being saved again, and a job has got further than it had."""
-    saved, before = len(tally.saved), _unfinished(home)
+def _wait_for_checkpoint(home: Home) -> None:
+    """Until a job is under way, and has got further than it had."""
+    before = _unfinished(home)
 
-    def job_has_moved() -> bool:
+    def has_moved() -> bool:
         now = _unfinished(home)
         if not now:
             home.start_evolution(runs=3)
         return bool(now) and now != before and now[0][0] is not None
 
-    wait_until(job_has_moved, what="a job to make progress")
-    wait_until(lambda: len(tally.saved) > saved + 5, what="raters to make progress")
+    wait_until(has_moved, what="a job to make progress")
 
 
 def _kill_child(server: Service, command: str) -> None:
@@ -101,7 +126,7 @@ def _kill_child(server: Service, command: str) -> None:
             process.kill()
 
 
-def _audit_answers(home: Home, tally: Tally, prompts: int) -> dict[str, object]:
+def _audit_answers(home: Home, tally: Tally, items: int) -> dict[str, object]:
     rows = home.query(
         """SELECT rater.key, CAST(judgment.answers AS text), judgment.item_id, judgment.counted
            FROM surveys_judgment judgment JOIN surveys_rater rater ON rater.id = judgment.rater_id
@@ -117,7 +142,7 @@ def _audit_answers(home: Home, tally: Tally, prompts: int) -> dict[str, object]:
         "failed_requests": tally.errors,
         "lost": (told - stored).total(),
         "doubled": (stored - told).total(),
-        "items_off_quota": prompts - sum(count == JUDGES for count in per_item.values()),
+        "items_off_quota": items - sum(count == JUDGES for count in per_item.values()),
     }
 
 

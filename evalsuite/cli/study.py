@@ -91,9 +91,13 @@ def list_studies(as_json: JsonFlag = False) -> None:
 
 def _change_state(name: str, state: str, *, as_json: bool) -> None:
     study = _study(name)
+    from surveys.recruiters.sync import sync_study
     from surveys.studies import State, change_state
 
     change_state(study, State(state))
+    # At once, since with no server running nothing else would tell the platform.
+    for problem in sync_study(study):
+        note(f"Problem: {problem}")
     _show(study, as_json=as_json)
 
 
