@@ -113,7 +113,7 @@ def fit(
         seed=seed,
     )
     with progress_bar("Fitting"):
-        study = _study(sources, options)
+        study = named_study(sources, options)
         if study is None:
             surrogate, stored = _fit_files(sources, features, options, settings), None
         else:
@@ -126,7 +126,7 @@ def fit(
         note(f"Stored as surrogate {stored.pk}. Next: evalsuite surrogate select {stored.pk} FILE")
 
 
-def _study(sources: list[str], options: ReadOptions) -> "Study | None":
+def named_study(sources: list[str], options: ReadOptions) -> "Study | None":
     """The study that the arguments name, or None where they are files."""
     path = Path(sources[0])
     if len(sources) > 1 or path.is_file() or path.name != sources[0]:
