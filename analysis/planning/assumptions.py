@@ -66,14 +66,14 @@ class Assumptions:
 
     def draw(self, prompt: Codes, rater: Codes, runs: int, rng: np.random.Generator) -> Floats:
         """The answers of these raters on these prompts, a row for each run of the study."""
-        of_prompt, of_rater = self._latent_shares
-        felt = rng.normal(0, np.sqrt(1 - of_prompt - of_rater), (runs, len(prompt)))
+        of_prompt, of_rater = self.latent_shares
+        felt: Floats = rng.normal(0, np.sqrt(1 - of_prompt - of_rater), (runs, len(prompt)))
         felt += rng.normal(0, np.sqrt(of_prompt), (runs, prompt.max() + 1))[:, prompt]
         felt += rng.normal(0, np.sqrt(of_rater), (runs, rater.max() + 1))[:, rater]
         if self.kind == "pairwise":
             loses, wins = self._thresholds
-            return (felt > wins).astype(np.float64) - (felt < loses)
-        answers = self.difference + felt * np.sqrt(self._latent_variance)
+            return np.where(felt > wins, 1.0, np.where(felt < loses, -1.0, 0.0))
+        answers: Floats = self.difference + felt * np.sqrt(self._latent_variance)
         return np.rint(answers) if self.sd >= _WHOLE_POINTS_SD else answers
 
     @property
@@ -90,7 +90,7 @@ class Assumptions:
         return self.sd**2 - (self.sd >= _WHOLE_POINTS_SD) / 12
 
     @cached_property
-    def _latent_shares(self) -> tuple[float, float]:
+    def latent_shares(self) -> tuple[float, float]:
         """Coarse answers correlate less than the feelings behind them."""
         shares = np.array([self._latent(self.agreement), self._latent(self.taste)])
         of_prompt, of_rater = shares * min(1, 0.999 / max(shares.sum(), 1e-9))

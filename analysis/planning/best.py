@@ -11,7 +11,7 @@ from itertools import islice
 from math import ceil
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp, ndtri, stdtr
+from scipy.special import expit, logit, logsumexp, ndtri
 
 from analysis.stats.arrays import Codes, Floats
 from analysis.stats.bradley_terry import Games, Uncertainty, fit_strengths
@@ -163,12 +163,13 @@ def _cell(merit: Floats) -> tuple[int, int]:
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
+    laplacian: Floats = np.diag(weights.sum(axis=1)) - weights
+    return laplacian
 
 
 def _covariance(information: Floats) -> Floats:
     """The ridge is a prior so weak that it matters only for systems that have not met."""
-    return np.linalg.inv(information + 0.01 * np.eye(len(information)))
+    return np.linalg.inv(information + 0.01 * np.eye(len(information))).astype(np.float64)
 
 
 def _gaps(matrix: Floats) -> Floats:
@@ -193,8 +194,8 @@ def _inflation(standing: Standing, games: Games) -> Floats:
     plain = _variances(standing, _covariance(standing.information))
     inflation = np.empty_like(plain)
     for (row, column), lead in np.ndenumerate(standing.leads):
-        found = uncertainty.estimate(standing.order[row], standing.order[top + column])
-        tail = 0.5 if found.se is None else float(stdtr(found.df, -lead / found.se))
+        found = uncertainty.estimate(int(standing.order[row]), int(standing.order[top + column]))
+        tail = (replace(found, value=float(lead)).p or 1e-300) / 2 if found.se else 0.5
         inflation[row, column] = lead**2 / plain[row, column] / max(ndtri(tail) ** 2, 1e-6)
     return np.maximum(inflation, 1)
 

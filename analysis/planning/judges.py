@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from analysis.planning import ppi
-from analysis.planning.tables import choices_by_pair, scores_by_system, valid_rows
+from analysis.planning.tables import choices_by_pair, names_in, scores_by_system, valid_rows
 from analysis.ratings import Ratings
 from analysis.stats.arrays import Floats, crossed, means, totals
 from analysis.stats.compare import Sample
@@ -88,7 +88,7 @@ def assess_judges(ratings: Ratings) -> list[JudgeResult]:
 def _on_criterion(
     ratings: Ratings, kind: Kind, criterion: str, human: pd.DataFrame, models: pd.DataFrame
 ) -> Iterator[JudgeResult]:
-    prompts = sorted({str(name) for rows in (human, models) for name in rows["prompt"].unique()})
+    prompts = names_in(human["prompt"], models["prompt"])
     split = scores_by_system if kind == "likert" else choices_by_pair
     people = split(human, prompts)
     scale = (-1.0, 1.0)
@@ -188,16 +188,19 @@ def _estimates(
 
 def _corrected(group: Group, target: ppi.Target, weight: ppi.Weight) -> Corrected:
     alone, together = target.people_alone, ppi.corrected(target, weight)
+    (human_low, human_high), (low, high) = alone.interval(), together.interval()
     return Corrected(
         group[0],
         group[1] if len(group) == 2 else None,
         len(target.labelled),
         target.prompts,
         alone.value,
-        *alone.interval(),
+        human_low,
+        human_high,
         float(np.nanmean(target.model)),
         together.value,
-        *together.interval(),
+        low,
+        high,
     )
 
 

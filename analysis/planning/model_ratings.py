@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from analysis.importers import ReadOptions, read_ratings
+from analysis.planning.tables import names_in
 from analysis.ratings import Ratings, Source
 from evalsuite.core.errors import InputError, listing
 from evalsuite.core.tables import TableSource
@@ -39,9 +40,9 @@ def with_model_ratings(ratings: Ratings, models: Ratings) -> Ratings:
     systems = [ratings.scores["system"], ratings.choices["left"], ratings.choices["right"]]
     fitted = fit_to(
         models,
-        criteria=tuple(_names(table["criterion"]) for table in tables),
-        systems=_names(*systems),
-        prompts={key: key for key in _names(*(table["prompt"] for table in tables))},
+        criteria=tuple(names_in(table["criterion"]) for table in tables),
+        systems=names_in(*systems),
+        prompts={key: key for key in names_in(*(table["prompt"] for table in tables))},
     )
     source = replace(ratings.source, notes=(*ratings.source.notes, *fitted.source.notes))
     return replace(ratings, models=fitted, source=source)
@@ -78,17 +79,18 @@ def fit_to(
                 notes.append(f"Left out model ratings of other {what}: {listing(unknown)}.")
         keys = table["prompt"].astype(str)
         kept.append(table.assign(prompt=keys.map(prompts).fillna(keys)))
-    rated = _names(*(table["prompt"] for table in kept))
-    if not (shared := len(rated & set(prompts.values()))):
+    rated = names_in(*(table["prompt"] for table in kept))
+    if not (shared := len(set(rated) & set(prompts.values()))):
         raise InputError(
-            f"{title}: none of its prompts, such as {listing(sorted(rated), limit=2)}, is among "
+            f"{title}: none of its prompts, such as {listing(rated, limit=2)}, is among "
             f"people's, such as {listing(prompts, limit=2)}. Name the right column with --prompt."
         )
     count = sum(map(len, kept))
     notes.append(
         f"Took {count:,} model ratings, of {len(rated):,} prompts, of which {shared:,} are known."
     )
-    return Ratings(*kept, source=Source(title, notes=tuple(dict.fromkeys(notes))))
+    scores, choices = kept
+    return Ratings(scores, choices, source=Source(title, notes=tuple(dict.fromkeys(notes))))
 
 
 def outside_scale(models: Ratings, scales: Mapping[str, tuple[float, float]]) -> int:
@@ -99,16 +101,12 @@ def outside_scale(models: Ratings, scales: Mapping[str, tuple[float, float]]) ->
     )
 
 
-def _names(*columns: "pd.Series[str]") -> set[str]:
-    return {str(name) for column in columns for name in column.unique()}
-
-
 def _matched(
     table: pd.DataFrame, column: str, known: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows whose name is known, whatever its case, and the names that are not."""
     folded = {name.casefold(): name for name in known}
-    given = _names(table[column])
+    given = names_in(table[column])
     spelling = {name: name if name in known else folded.get(name.casefold()) for name in given}
     names = table[column].astype(str).map(spelling)
     unknown = sorted(name for name, found in spelling.items() if found is None)

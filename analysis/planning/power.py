@@ -27,7 +27,9 @@ _JUDGES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 _PAGES = (1, 2, 3, 5, 10, 20, 50)
 _LOOKS = (1, 5)
 # Exact tests and estimated variances need about this much more drift than normal theory says.
-_FIRST_DEMAND = 1.06
+_FIRST_DEMAND = 1.08
+# A recommendation aims this much of the way from the target to 1, for the simulation's own error.
+_SPARE = 0.05
 # The tests that one simulation may run, and the answers that they may read in all.
 _TESTS, _ANSWERS = 1400, 6_000_000
 # Normal theory can bridge this gap in power, in a design with at least this many prompts.
@@ -43,7 +45,6 @@ class Appraisal:
     power: float
     expected_pages: int
     expected_cents: int
-    max_cents: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Plan:
     asked: Appraisal
     #: The smallest difference that the design asked about finds with the target power, if any.
     detectable: float | None
-    #: None if no design within the limits reaches the target.
+    #: None if no design reaches the target.
     recommended: Appraisal | None
 
 
@@ -66,13 +67,21 @@ def make_plan(
     max_prompts: int | None = None,
     seed: int = 0,
 ) -> Plan:
-    """No recommended design asks more pages of one rater than `design` does."""
+    """No recommended design asks more pages of one rater than `design` does.
+
+    It has more than `max_prompts` only if nothing less will do.
+    """
     rng = np.random.default_rng(seed)
-    asked = _appraise(design, _simulate(assumptions, design, rng), price)
-    detectable = _detectable(assumptions, design, target, rng)
+    # A power near 1 takes few runs to measure.
+    effort = 0.3 if _normal(assumptions, design, _FIRST_DEMAND).power > 0.995 else 1
+    asked = _appraise(design, _simulate(assumptions, design, rng, effort), price)
+    detectable = _detectable(assumptions, asked, target, rng)
     cheapest = _recommend(assumptions, design, price, target, max_prompts, rng)
-    if asked.power >= target and design.prompts <= (max_prompts or design.prompts):
+    fits = design.prompts <= (max_prompts or design.prompts)
+    if asked.power >= target and fits and design.rule.needs_raters:
         cheapest = min(asked, cheapest or asked, key=lambda each: each.expected_cents)
+    if cheapest is None and max_prompts:
+        cheapest = _recommend(assumptions, design, price, target, None, rng)
     return Plan(assumptions, target, asked, detectable, cheapest)
 
 
@@ -86,14 +95,13 @@ def _simulate(
 
 def _appraise(design: Design, outlook: Outlook, price: Price) -> Appraisal:
     pages = round(outlook.expected_pages)
-    return Appraisal(
-        design, outlook.power, pages, price(design, pages), price(design, design.pages)
-    )
+    return Appraisal(design, outlook.power, pages, price(design, pages))
 
 
 def _detectable(
-    assumptions: Assumptions, design: Design, target: float, rng: np.random.Generator
+    assumptions: Assumptions, asked: Appraisal, target: float, rng: np.random.Generator
 ) -> float | None:
+    design = asked.design
     needed, largest = _drift_for(target, design.rule), assumptions.largest_difference
 
     def reaching(drift: float) -> float:
@@ -102,6 +110,11 @@ def _detectable(
 
         return float(brentq(gap, 0, largest)) if gap(largest) > 0 else largest
 
+    if 0.45 < asked.power < 0.95 and design.prompts >= _SMOOTH_PROMPTS:
+        found = reaching(
+            _drift(assumptions, design) * _correction(asked.power, target, design.rule)
+        )
+        return found if found < largest else None
     # Small designs are far from normal theory, and take several corrections.
     drift = needed * _FIRST_DEMAND
     for _ in range(4):
@@ -126,7 +139,7 @@ def _recommend(
     """Choose by normal theory, and ask more of it for as long as simulation finds it short."""
 
     def cheapest(demand: float) -> Design | None:
-        sized = (_sized(assumptions, d, target, demand, max_prompts) for d in _shapes(asked))
+        sized = (_sized(assumptions, d, aim, demand, max_prompts) for d in _shapes(asked))
         return min(
             (design for design in sized if design),
             key=lambda d: (
@@ -137,13 +150,14 @@ def _recommend(
         )
 
     demand, passed = _FIRST_DEMAND, None
+    aim = target + _SPARE * (1 - target)
     for _ in range(5):
         design = cheapest(demand)
         if design is None or (passed and design.pages >= passed.design.pages):
             break
         outlook = _simulate(assumptions, design, rng)
-        demand *= _correction(outlook.power, target, design.rule)
-        resized = _sized(assumptions, design, target, demand, max_prompts)
+        demand *= _correction(outlook.power, aim, design.rule)
+        resized = _sized(assumptions, design, aim, demand, max_prompts)
         if resized and abs(outlook.power - target) < _NEAR and design.prompts >= _SMOOTH_PROMPTS:
             return _appraise(
                 resized, _shifted(outlook, assumptions, design, resized, demand), price
@@ -179,13 +193,16 @@ def _shapes(asked: Design) -> Iterator[Design]:
 def _sized(
     assumptions: Assumptions, shape: Design, target: float, demand: float, max_prompts: int | None
 ) -> Design | None:
-    """With the fewest prompts that reach the target, and enough raters at the first look."""
+    """With the fewest prompts that reach the target, and enough raters by the second look."""
     needed = demand * _drift_for(target, replace(shape.rule, needs_raters=True))
 
     def enough(prompts: int) -> bool:
         design = replace(shape, prompts=prompts)
         raters = ceil(design.pages / design.pages_per_rater)
-        return raters >= MIN_RATERS * max(design.looks, 2) and _drift(assumptions, design) >= needed
+        return (
+            raters >= MIN_RATERS * max(design.looks / 2, 2)
+            and _drift(assumptions, design) >= needed
+        )
 
     most = min(max_prompts or MAX_JUDGMENTS, MAX_JUDGMENTS // shape.judges)
     prompts = bisect_left(range(most + 1), True, lo=MIN_PROMPTS, key=enough)

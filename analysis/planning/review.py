@@ -10,8 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, PositiveInt
 
-from analysis.planning import best, sentences
+from analysis.planning import sentences
+from analysis.planning.best import Goal, Standing, search
 from analysis.planning.boundaries import boundary
 from analysis.planning.sequential import (
     Decision,
@@ -36,6 +38,12 @@ from surveys.spec.stopping import FindBest, Stopping
 #: What a count of judgments belongs to: a pair of systems, or in a Likert study one system.
 Group = tuple[str, ...]
 Pair = tuple[str, str]
+
+
+class _Declaration(BaseModel):
+    spec: StudySpec
+    planned: list[tuple[Group, PositiveInt]]
+    closed: bool
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ class Review:
     planned: Mapping[Group, int]
     pairs: Mapping[tuple[str, str, str], PairResult] = field(default_factory=dict)
     best: BestResult | None = None
-    standing: "best.Standing | None" = None
+    standing: Standing | None = None
 
     @property
     def alpha(self) -> float:
@@ -137,22 +145,20 @@ def review(ratings: Ratings, *, declared_only: bool = False) -> Review | None:
     conduct = design.get("conduct", {})
     if not conduct.get("planned"):
         return None
-    spec = validate(design["spec"], StudySpec, source=ratings.source.title)
-    planned = {tuple(systems): int(size) for *systems, size in conduct["planned"]}
+    # A bundle keeps only part of how raters were recruited, and no rule depends on that.
+    stated = conduct | {"spec": design.get("spec", {}) | {"recruiting": {}}}
+    declared = validate(stated, _Declaration, source=ratings.source.title)
+    spec, planned = declared.spec, dict(declared.planned)
     bare = Review(spec, planned)
     if spec.find_best:
-        return _search(bare, ratings, spec.find_best, closed=conduct["closed"])
-    pairs = _test(bare, ratings, closed=conduct["closed"], declared_only=declared_only)
+        return _search(bare, ratings, spec.find_best, closed=declared.closed)
+    pairs = _test(bare, ratings, closed=declared.closed, declared_only=declared_only)
     return Review(spec, planned, {(each.criterion, each.a, each.b): each for each in pairs})
 
 
 def groups_of(systems: Group, spec: StudySpec) -> list[Group]:
     """The groups that a page with these systems, or a comparison of them, counts towards."""
     return [systems] if spec.kind == "pairwise" else [(system,) for system in systems]
-
-
-def goal_of(rule: FindBest, *, needs_raters: bool) -> best.Goal:
-    return best.Goal(rule.confidence, rule.margin, rule.top, needs_raters)
 
 
 def _needs_raters(plan: Review) -> bool:
@@ -168,8 +174,8 @@ def _search(plan: Review, ratings: Ratings, rule: FindBest, *, closed: bool) -> 
     criterion = rule.criterion or plan.spec.criteria[0].name
     games = games_of(valid_rows(ratings.choices, criterion), plan.systems)
     finished = closed or len(games.points) >= sum(plan.planned.values())
-    goal = goal_of(rule, needs_raters=_needs_raters(plan))
-    standing = best.search(games, len(plan.systems), goal, finished=finished)
+    goal = Goal(rule.confidence, rule.margin, rule.top, _needs_raters(plan))
+    standing = search(games, len(plan.systems), goal, finished=finished)
     used = standing.games if standing else 0
     result = BestResult(
         criterion,

@@ -1,11 +1,11 @@
 """From tidy ratings to the arrays that the statistics take. Rows keep their order of arrival."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from analysis.stats.arrays import Codes
+from analysis.stats.arrays import Codes, groups
 from analysis.stats.bradley_terry import Games
 from analysis.stats.compare import Sample
 
@@ -29,22 +29,24 @@ def scores_by_system(
     rows: pd.DataFrame, prompts: Sequence[str] | None = None
 ) -> dict[tuple[str, ...], Sample]:
     whole = Sample(rows["score"].to_numpy(float), coded(rows["prompt"], prompts), _raters(rows))
-    systems = _names(rows["system"])
-    return {(systems[k],): whole.where(own) for k, own in _split(coded(rows["system"], systems))}
+    systems = names_in(rows["system"])
+    return {
+        (systems[k],): whole.where(own) for k, own in groups(coded(rows["system"], systems)).items()
+    }
 
 
 def choices_by_pair(
     rows: pd.DataFrame, prompts: Sequence[str] | None = None
 ) -> dict[tuple[str, ...], Sample]:
     """A pair's systems are sorted, and its `score` is the preference for the first."""
-    systems = _names(rows["left"], rows["right"])
+    systems = names_in(rows["left"], rows["right"])
     left, right = coded(rows["left"], systems), coded(rows["right"], systems)
     preference = rows["preference"].to_numpy(float) * np.sign(right - left)
     whole = Sample(preference, coded(rows["prompt"], prompts), _raters(rows))
     pair = np.minimum(left, right) * len(systems) + np.maximum(left, right)
     return {
         (systems[k // len(systems)], systems[k % len(systems)]): whole.where(own)
-        for k, own in _split(pair)
+        for k, own in groups(pair).items()
     }
 
 
@@ -54,15 +56,9 @@ def games_of(rows: pd.DataFrame, systems: Sequence[str]) -> Games:
     return Games(*sides, points, coded(rows["prompt"]), _raters(rows))
 
 
-def _names(*columns: "pd.Series[str]") -> list[str]:
+def names_in(*columns: "pd.Series[str]") -> list[str]:
     return sorted({str(name) for column in columns for name in column.unique()})
 
 
 def _raters(rows: pd.DataFrame) -> Codes | None:
     return coded(rows["rater"]) if "rater" in rows else None
-
-
-def _split(codes: Codes) -> Iterator[tuple[int, Codes]]:
-    order = np.argsort(codes, kind="stable")
-    found, starts = np.unique(codes[order], return_index=True)
-    return zip(found.tolist(), np.split(order, starts[1:]), strict=False)

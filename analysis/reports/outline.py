@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from analysis.importers.tally import counted
 from analysis.reports import charts, tabulate
 from analysis.reports.charts import Chart
+from analysis.reports.judges import judge_blocks
 from analysis.reports.pairwise import HIGH_CONFIDENCE, LOW_CONFIDENCE
 from analysis.reports.report import Report
 from analysis.reports.results import Criterion, LikertFindings, PairwiseFindings
@@ -45,6 +46,10 @@ def outline(report: Report) -> list[Section]:
         blocks |= {f"{each.over}-grid": charts.correlations(each)}
     if blocks:
         sections.append(Section("correlations", "Correlations", [Part("", blocks)]))
+    if report.model_judges:
+        sections.append(
+            Section("judges", "Model judges", [Part("", judge_blocks(report.model_judges))])
+        )
     return [_labelled(section) for section in sections] if report.simulated else sections
 
 

@@ -34,7 +34,7 @@ def conduct_of(study: Study) -> dict[str, Any]:
     events = list(study.events.order_by("pk"))
     closed = study.state == Study.State.CLOSED
     early = _closed_early(events) if closed else None
-    exploratory = _extensions(events, has_rule=protocol is not None)
+    exploratory = _extensions(events)
     notes = [event.detail for event in events if event.kind == Kind.REVISED]
     if protocol:
         exploratory += _late_exclusions(study, events)
@@ -68,11 +68,8 @@ def _closed_early(events: list[Event]) -> Event | None:
     return turns[-1] if turns and turns[-1].kind == Kind.CLOSED_EARLY else None
 
 
-def _extensions(events: list[Event], *, has_rule: bool) -> list[str]:
-    """Going on after an early close is an extension too, if its results were seen meanwhile.
-
-    A rule's looks are planned, so a study with one may pause and go on as it likes.
-    """
+def _extensions(events: list[Event]) -> list[str]:
+    """Going on after an early close is an extension too, if its results were seen meanwhile."""
     said = []
     seen = seen_while_closed = closed_early = False
     for event in events:
@@ -85,7 +82,7 @@ def _extensions(events: list[Event], *, has_rule: bool) -> list[str]:
         elif event.kind == Kind.CLOSED_EARLY:
             closed_early = True
         elif event.kind == Kind.REOPENED:
-            if seen_while_closed and not has_rule:
+            if seen_while_closed:
                 said.append(
                     f"The study was closed at {event.judgments:,} pages, and reopened after its "
                     "results were seen."

@@ -1,6 +1,7 @@
 """Take a look: apply the study's rule to its judgments, move its slots, and record what changed."""
 
 import json
+from typing import Any
 
 from analysis.planning.review import Review, review
 from analysis.planning.sentences import conclusion, tally
@@ -69,3 +70,25 @@ def _record(study: Study, found: Review, protocol: Protocol) -> None:
     if any(reached > before.get(key, ("open", 0))[1] for key, (_, reached) in now.items()):
         conduct.record(study, Event.Kind.LOOK, detail=summary)
     protocol.outcome = now
+
+
+def looks_of(study: Study) -> dict[str, Any]:
+    """The rule's standing and the record of looks. It shows only what the planned looks found."""
+    has_rule = Protocol.objects.filter(study=study).exists()
+    found = review(study_ratings(study, models=False), declared_only=True) if has_rule else None
+    return {
+        "study": study.name,
+        "simulated": study.simulated,
+        "rule": found and found.to_json(),
+        "exploratory": conduct.conduct_of(study)["exploratory"],
+        "events": [
+            {
+                "at": event.created_at.isoformat(timespec="seconds"),
+                "what": event.get_kind_display(),
+                "judgments": event.judgments,
+                "detail": event.detail,
+                "by": event.actor and event.actor.username,
+            }
+            for event in study.events.select_related("actor").order_by("pk")
+        ],
+    }

@@ -92,8 +92,8 @@ def judge_study(run: JobRun, *, model: str, max_tokens: int | None) -> dict[str,
     return _summary(study, _judge(judge_id))
 
 
-def _judge(judge_id: int) -> ModelJudge:
-    if judge := ModelJudge.objects.filter(pk=judge_id).first():
+def _judge(judge_id: int | None) -> ModelJudge:
+    if judge := ModelJudge.objects.filter(pk=judge_id or 0).first():
         return judge
     raise InputError("This model's ratings were removed or replaced meanwhile. Start it anew.")
 

@@ -1,6 +1,6 @@
 """Keep model judges' ratings with a study, apart from people's judgments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -26,6 +26,13 @@ class ModelImport:
     ratings: int
     outside_scale: int
     notes: Sequence[str]
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Stored {self.ratings:,} model ratings by {', '.join(self.models)}. "
+            f"{self.outside_scale:,} of them are outside the scale, and are kept."
+        )
 
 
 def import_model_ratings(
@@ -65,11 +72,11 @@ def import_model_ratings(
 
 
 def new_judge(
-    study: Study, name: str, provenance: dict[str, object], *, actor: User | None = None
+    study: Study, name: str, provenance: Mapping[str, object], *, actor: User | None = None
 ) -> ModelJudge:
     study.model_judges.filter(name=name).delete()
     audit(study_id=study.pk, action="model judge added", detail=name, actor=actor)
-    return study.model_judges.create(name=name, provenance=provenance)
+    return study.model_judges.create(name=name, provenance=dict(provenance))
 
 
 def store_ratings(judge: ModelJudge, rows: Iterable[Row]) -> None:

@@ -9,7 +9,7 @@ class Protocol(models.Model):
     """What a study with a rule committed to when it opened, and how far the rule has been run."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="protocol")
-    # Rows of one or two systems, then the most judgments that they can get.
+    # Each system, or pair of systems, with the most judgments that it can get.
     planned = models.JSONField()
     # The valid judgments when the rule was last applied: the last id, and the sum of all ids.
     last_judgment = models.BigIntegerField(default=0)

@@ -26,7 +26,6 @@ def commit_to_plan(study: Study) -> None:
     spec = study.spec
     rng = Random(f"{spec.seed}/plan")
     pages = _sampled(list(pages_of(study).values()), spec.sample, rng)
-    planned = Counter(group for page in pages for group in groups_of(page.systems, spec))
     _check(study, pages)
     with connection.cursor() as cursor:
         # Nothing refers to a draft's slots, and the ORM would load each one to make sure.
@@ -34,8 +33,9 @@ def commit_to_plan(study: Study) -> None:
     rows = ((study.pk, *slot) for slot in _slots(_in_turn(pages, spec, rng), spec, rng))
     insert_rows(Slot, ["study_id", "item_id", "position", "shown"], rows)
     if spec.stopping or spec.find_best:
-        sizes = {group: count * spec.judges for group, count in sorted(planned.items())}
-        Protocol.objects.create(study=study, planned=[[*g, size] for g, size in sizes.items()])
+        counts = Counter(group for page in pages for group in groups_of(page.systems, spec))
+        planned = [(group, count * spec.judges) for group, count in sorted(counts.items())]
+        Protocol.objects.create(study=study, planned=planned)
         take_look(study)
 
 

@@ -1,0 +1,1 @@
+"""Pages and routes for plans, looks and model judges."""
