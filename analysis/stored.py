@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.ratings import Ratings, Source
 from analysis.savings.conduct import conduct_of
 from analysis.savings.model_store import stored_model_ratings
-from surveys.export import pages_frame, parse_json, read_frame, split_answers
+from surveys.export import declared_scales, pages_frame, parse_json, read_frame, split_answers
 from surveys.models import Study
 from surveys.status import is_collecting
 
@@ -33,6 +33,7 @@ def study_ratings(study: Study, *, models: bool = True) -> Ratings:
         return rows.dropna(axis="columns", how="all") if len(rows) else rows
 
     spec = study.spec
+    on_reading = study.provenance["notes"] if "imports" in study.provenance else []
     left_out = int(pages["excluded"].sum())
     return Ratings(
         scores=with_details(scores.astype({"score": float})),
@@ -45,11 +46,14 @@ def study_ratings(study: Study, *, models: bool = True) -> Ratings:
         models=stored_model_ratings(study) if models else None,
         source=Source(
             title=study.name,
-            notes=(f"Of {len(pages):,} pages rated, {left_out:,} are left out.",),
+            notes=(
+                *on_reading,
+                f"Of {len(pages):,} pages rated, {left_out:,} are left out.",
+            ),
             simulated=study.simulated,
             interim=interim,
             reference=spec.reference,
-            scales={c.name: c.bounds for c in spec.criteria if spec.kind == "likert"},
+            scales=declared_scales(study),
             design=_design(study, pages),
         ),
     )

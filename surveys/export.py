@@ -108,6 +108,13 @@ def split_answers(study: Study, pages: pd.DataFrame) -> tuple[pd.DataFrame, pd.D
     )
 
 
+def declared_scales(study: Study) -> dict[str, tuple[float, float]]:
+    """The lowest and highest score of each criterion. An import's spec has only the range seen."""
+    if "imports" in study.provenance:
+        return {name: (low, high) for name, (low, high) in study.provenance["scales"].items()}
+    return {c.name: c.bounds for c in study.spec.criteria if study.spec.kind == "likert"}
+
+
 def export_frame(study: Study, *, actor: User | None = None) -> pd.DataFrame:
     signals.results_seen.send(Study, study=study, what="export", actor=actor)
     pages = pages_frame(study)
@@ -118,6 +125,13 @@ def export_frame(study: Study, *, actor: User | None = None) -> pd.DataFrame:
     pages["sequence"] = pages["sequence"].astype("Int64")
     pages["prompt_text"] = pages["prompt_id"].map(dict(study.prompts.values_list("pk", "text")))
     scores, choices = split_answers(study, pages)
+    for end, column in enumerate(("scale_low", "scale_high")):
+        ends = {name: scale[end] for name, scale in declared_scales(study).items()}
+        scores[column] = scores["criterion"].map(ends)
+    if "imports" in study.provenance:
+        # An import makes these up in order to store its pages, and they must not pass for data.
+        scores["position"] = None
+        pages["rater"] = pages["rater"] if study.provenance["has_raters"] else ""
     choices["side"] = choices["preference"].map(SIDES)
     choices["winner"] = np.select(
         [choices["preference"] == 1, choices["preference"] == -1],
@@ -129,7 +143,7 @@ def export_frame(study: Study, *, actor: User | None = None) -> pd.DataFrame:
     parts, answer_columns = [], []
     if len(scores) or study.spec.kind == "likert":
         parts.append(scores)
-        answer_columns += ["system", "score", "position"]
+        answer_columns += ["system", "score", "position", "scale_low", "scale_high"]
     if len(choices) or study.spec.kind == "pairwise":
         parts.append(choices)
         answer_columns += ["left", "right", "winner", "confidence", "side"]

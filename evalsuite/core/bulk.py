@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import connections, models
 
 T = TypeVar("T")
+_SQLITE_VARIABLES = 999
 
 
 def batches(values: Iterable[T], size: int = 500) -> Iterable[list[T]]:
@@ -48,5 +49,10 @@ def insert_rows(
             # Without fresh statistics the planner passes over the indexes that leasing needs.
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {table}")
         else:
-            statement = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(names))})"
-            cursor.executemany(statement, ([*row, *defaults] for row in rows))  # type: ignore[arg-type]
+            # Many rows a statement, since SQLite updates its sequence table after each one.
+            one_row = f"({', '.join(['%s'] * len(names))})"
+            for batch in batches(rows, _SQLITE_VARIABLES // len(names)):
+                values: list[Any] = [value for row in batch for value in (*row, *defaults)]
+                cursor.execute(
+                    f"INSERT INTO {target} VALUES {', '.join([one_row] * len(batch))}", values
+                )

@@ -187,6 +187,17 @@ def test_a_studys_export_reads_back_to_its_report_in_every_format(tmp_path, kind
         )
 
 
+def test_an_imports_export_makes_up_no_raters_positions_or_scales(tmp_path):
+    ratings = read_ratings(SCORES.drop(columns="rater"), ReadOptions(scale="fluency=0,9"))
+    study = import_ratings(ratings, name="old").study
+
+    export_study(study, tmp_path / "export.csv")
+
+    again = read_ratings(tmp_path / "export.csv")
+    assert not {"rater", "position"} & set(again.scores)
+    assert again.source.scales == study_ratings(study).source.scales == {"fluency": (0, 9)}
+
+
 def test_the_commands_import_and_convert(cli, tmp_path):
     SCORES.rename(columns={"rater": "who"}).to_csv(tmp_path / "r.csv", index=False)
     options = ["--rater", "who", "--score", "fluency", "--score", "wit"]
