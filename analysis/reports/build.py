@@ -11,6 +11,7 @@ from analysis.ratings import Ratings, Source
 from analysis.reports import conclusions, diagnostics
 from analysis.reports.answers import Answers, code_answers, counted_rows, criterion_rows
 from analysis.reports.likert import likert_findings
+from analysis.reports.limits import limits
 from analysis.reports.material import Material, gather_material
 from analysis.reports.methods import methods_paragraph
 from analysis.reports.pairs import compare_pairs
@@ -124,7 +125,7 @@ def _criterion(
     return replace(
         found,
         headline=conclusions.criterion_headline(found, settings.level),
-        limits=conclusions.limits(found, settings.alpha),
+        limits=limits(found, settings.alpha),
     )
 
 

@@ -173,7 +173,7 @@ def significance(name: str, found: Criterion) -> Grid | None:
         return Square(tone, text, f"{tabulate.verdict(pair, system)}{p}")
 
     caption = "Whether the row's system is significantly ahead of (+) or behind (−) the column's."
-    key = [(-1.0, "behind"), (0.0, "not shown"), (1.0, "ahead")]
+    key = [(-1.0, "behind"), (0.0, "not significant"), (1.0, "ahead")]
     return Grid(f"{name}: verdicts", caption, list(found.systems), _squares(found, square), key)
 
 

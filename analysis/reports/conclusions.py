@@ -1,18 +1,11 @@
-"""The answer in plain sentences: who is ahead, by how much, how sure, and what is left open."""
+"""The answer in plain sentences: who is ahead, by how much, and how sure."""
 
 from collections.abc import Iterator, Mapping
-from math import comb
-from statistics import median
 
 from analysis.importers.tally import counted
 from analysis.planning.review import BestResult
-from analysis.reports.pairs import POWER, can_reach
 from analysis.reports.results import Criterion, LikertFindings, Pair, PairwiseFindings
 from analysis.reports.wording import joined, level_name, number, p_clause, percent
-from analysis.stats.compare import MIN_RATERS
-
-#: Krippendorff's floor for tentative conclusions about single units.
-LOW_AGREEMENT = 0.667
 
 
 def leader(found: Criterion) -> str | None:
@@ -22,7 +15,8 @@ def leader(found: Criterion) -> str | None:
 
 
 def criterion_headline(found: Criterion, level: float) -> str:
-    return " ".join([*_answer(found, level), *_scope(found)])
+    narrow = ["This holds for these raters only."] if found.scope == "these raters" else []
+    return " ".join([*_answer(found, level), *narrow])
 
 
 def overall_headline(criteria: Mapping[str, Criterion]) -> str:
@@ -82,21 +76,11 @@ def _separates(found: Criterion) -> bool:
     return any(pair.significant for pair in found.pairs) or max(ranks) > 1
 
 
-def _scope(found: Criterion) -> Iterator[str]:
-    if found.scope == "these raters":
-        why = (
-            "the ratings do not say who gave them"
-            if found.raters is None
-            else f"{counted(found.raters, 'rater')} cannot stand for raters in general"
-        )
-        yield f"This holds for these raters only: {why}."
-
-
 def _answer(found: Criterion, level: float) -> Iterator[str]:
     first, *others = found.systems
     if not others:
         yield f"Only {first} was rated, so there is nothing to compare: {_standing(found, first)}."
-    elif _all_level(found):
+    elif all_level(found):
         what = "score" if isinstance(found, LikertFindings) else "choice"
         same = "the same" if isinstance(found, LikertFindings) else "a tie"
         yield f"Every {what} is {same}, so no system is ahead."
@@ -116,7 +100,7 @@ def _answer(found: Criterion, level: float) -> Iterator[str]:
         yield from _by_verdicts(found, level)
 
 
-def _all_level(found: Criterion) -> bool:
+def all_level(found: Criterion) -> bool:
     if isinstance(found, PairwiseFindings):
         return found.sides["tie"] == found.n
     systems = found.systems.values()
@@ -166,7 +150,8 @@ def _by_strength(found: Criterion, level: float) -> Iterator[str]:
     if leader(found):
         yield f"By Bradley-Terry strength, {first} is ahead of all the other systems."
     elif could:
-        yield f"By Bradley-Terry strength, {_first_place(found)}, but {joined(could)} could be too."
+        yield f"By Bradley-Terry strength, {_first_place(found)}."
+        yield f"The data do not rule out that first place belongs to {joined(could, word='or')}."
     else:
         yield f"By Bradley-Terry strength, {_first_place(found)}, but its lead is not certain."
     yield from _direct_results(found, level)
@@ -201,137 +186,32 @@ def _gap(found: Criterion, pair: Pair, system: str, level: float) -> Iterator[st
     if low is not None and high is not None:
         details.append(f"{level_name(level)} interval {show(low)} to {show(high)}")
     if pair.p_holm is not None:
-        details.append(f"{'corrected ' * (len(found.pairs) > 1)}{p_clause(pair.p_holm)}")
+        test = pair.test.split()[0] if pair.status is None else "sequential"
+        details.append(f"{'corrected ' * (len(found.pairs) > 1)}{test} {p_clause(pair.p_holm)}")
     aside = f" ({'; '.join(details)})" if details else ""
     if likert:
         yield f"The gap from {system} to {other} is {show(value)} points{aside}."
     else:
         yield f"Against {other}, {system} has a win rate of {show(value)}{aside}."
+    if is_doubted(pair, 1 - level):
+        yield f"The rank test passes, but {doubt(found)}."
     if pair.equivalent:
-        yield f"The two are equivalent within {_margin(found)}."
+        yield f"The two are equivalent within {margin_text(found)}."
 
 
-def _margin(found: Criterion) -> str:
+def is_doubted(pair: Pair, alpha: float) -> bool:
+    passes = pair.p_holm is not None and pair.p_holm < alpha
+    return passes and pair.significant is False and pair.status is None
+
+
+def doubt(found: Criterion) -> str:
+    if found.unit == "prompt" and found.scope == "raters in general":
+        return "the gap does not survive an allowance for raters' differing tastes"
+    return "the interval of the mean difference does not bear it out"
+
+
+def margin_text(found: Criterion) -> str:
     margin = found.margin or 0
     if isinstance(found, LikertFindings):
         return f"{margin:g} points"
     return f"a win rate of {100 * (0.5 - margin):g}% to {100 * (0.5 + margin):g}%"
-
-
-def limits(found: Criterion, alpha: float) -> list[str]:
-    """What the data cannot tell, and what a reader could mistake."""
-    return [
-        *_of_design(found),
-        *_of_tests(found, alpha),
-        *_of_strengths(found),
-        *_of_raters(found),
-        *_of_diagnostics(found, alpha),
-    ]
-
-
-def _of_design(found: Criterion) -> Iterator[str]:
-    if found.unit != "prompt":
-        counts = "raters" if found.unit == "rater" else "single answers, taken as independent"
-        yield f"There is one prompt, so the tests count {counts}, and say nothing of other prompts."
-    if unpaired := sum(pair.test == "Mann-Whitney U" for pair in found.pairs):
-        yield (
-            f"In {counted(unpaired, 'pair')} the systems share too few {found.unit}s to be paired, "
-            f"so the Mann-Whitney U test is used. It assumes that {found.unit}s were assigned to "
-            "systems at random."
-        )
-    elif isinstance(found, LikertFindings) and any(
-        system.prompts < found.prompts for system in found.systems.values()
-    ):
-        yield (
-            "Not every system was rated on every prompt. Each pair is tested on the prompts that "
-            "both have, so a gap can differ from the gap between the two means."
-        )
-    if missing := comb(len(found.systems), 2) - len(found.pairs):
-        yield f"{counted(missing, 'pair')} of systems never met, and cannot be tested directly."
-
-
-def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
-    pairs = [pair for pair in found.pairs if pair.significant is False and pair.status is None]
-    if small := [pair for pair in pairs if not can_reach(pair.n, alpha / len(found.pairs))]:
-        most = counted(max(pair.n for pair in small), found.unit)
-        yield (
-            f"{_some(small, found)}: with no more than {most}, even a unanimous result is too "
-            "little to be sure of significance."
-        )
-    doubted = [pair for pair in pairs if pair.p_holm is not None and pair.p_holm < alpha]
-    if doubted:
-        why = (
-            "the interval, which allows for raters' differing tastes, does not bear it out"
-            if found.unit == "prompt" and found.scope == "raters in general"
-            else "the interval of the mean difference does not bear it out"
-        )
-        yield f"{_some(doubted, found)}: the rank test passes, but {why}. That is not significant."
-    if bare := [p for p in found.pairs if p.low is None and p.status is None and p.n > 1]:
-        yield (
-            f"{_some(bare, found)}: there is no interval, because the difference never varies or "
-            "rests on one rater."
-        )
-    if sizes := [pair.detectable for pair in pairs if pair.detectable and not pair.equivalent]:
-        size = median(sizes)
-        gap = (
-            f"a gap of about {number(size)} points"
-            if isinstance(found, LikertFindings)
-            else f"a win rate of about {percent((1 + size) / 2)}"
-        )
-        yield (
-            f"Not significant does not mean equal: the study would find {gap} "
-            f"{percent(POWER)} of the time, and could well miss a smaller one."
-        )
-    if found.margin is not None and (
-        tested := [p for p in found.pairs if p.equivalent is not None]
-    ):
-        same = [pair for pair in tested if pair.equivalent]
-        which = _some(same, found) if same else "no pair"
-        yield f"Shown to be equivalent within {_margin(found)}: {which}."
-
-
-def _some(pairs: list[Pair], found: Criterion) -> str:
-    if len(pairs) <= 2:
-        return "; ".join(f"{pair.a} against {pair.b}" for pair in pairs)
-    return f"{len(pairs):,} of the {len(found.pairs):,} pairs"
-
-
-def _of_strengths(found: Criterion) -> Iterator[str]:
-    if found.obstacle == "unbeaten":
-        yield (
-            f"{joined(found.obstacle_groups[0])} never lost to or tied with the rest, so "
-            "Bradley-Terry strengths have no finite estimate. Those shown are regularised."
-        )
-    elif found.obstacle == "split":
-        groups = joined([f"({joined(group, 3)})" for group in found.obstacle_groups], 4)
-        yield f"Bradley-Terry strengths have no estimate, because nothing links {groups}."
-
-
-def _of_raters(found: Criterion) -> Iterator[str]:
-    alpha = found.alpha
-    if alpha.units == 0:
-        yield "Nothing was rated twice, so agreement between raters is unknown."
-    elif alpha.value is not None and alpha.value < LOW_AGREEMENT:
-        yield (
-            f"Agreement is under {LOW_AGREEMENT} (alpha = {number(alpha.value)}), so a single "
-            "rating is a poor guide to an output. The tests of systems allow for that noise."
-        )
-    if found.constant_raters and not _all_level(found):
-        yield (
-            f"{counted(found.constant_raters, 'rater')} gave the same answer every time. Those "
-            "answers are kept."
-        )
-    if found.raters is not None and found.raters < MIN_RATERS and found.unit == "prompt":
-        yield f"It takes at least {MIN_RATERS} raters to allow for differing tastes."
-
-
-def _of_diagnostics(found: Criterion, alpha: float) -> Iterator[str]:
-    for effect in found.effects:
-        if effect.value is None and effect.name == "position":
-            yield "Systems were always shown in one order, so a gap may be a liking for a place."
-        elif effect.p is not None and effect.p < alpha / len(found.effects):
-            size = effect.value or 0
-            shown = number(size) if isinstance(found, LikertFindings) else percent(size, 1)
-            yield f"Answers vary with {effect.name}. {effect.meaning}: {shown}."
-    if found.with_excluded and (changes := found.with_excluded.changes):
-        yield f"Counting the excluded answers too would change {counted(len(changes), 'verdict')}."

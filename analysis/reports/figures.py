@@ -40,6 +40,7 @@ def _named_axis(labels: list[str], **more: object) -> Figure:
         "zeroline": False,
         "automargin": True,
         "fixedrange": True,
+        "ticks": "",
         "ticklabelstandoff": 6,
         **more,
     }

@@ -1,6 +1,5 @@
 """A report as text and as files: a summary, whole documents, and a folder of parts for a paper."""
 
-import os
 import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from analysis.reports.outline import outline
 from analysis.reports.report import Report
 from analysis.reports.tables import Table, latex_text, markdown_text
 from evalsuite.core.errors import InputError
+from evalsuite.core.text_files import write_file
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -98,16 +98,3 @@ def exported_files(report: Report) -> Iterator[tuple[str, str]]:
 def export_report(report: Report, folder: Path) -> None:
     for name, text in exported_files(report):
         write_file(folder / name, text.encode())
-
-
-def write_file(path: Path, data: bytes) -> None:
-    """Make the folder if need be. A failure leaves any earlier file as it was."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        if draft.exists():
-            draft.unlink()
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,10 +1,10 @@
 """Gather what `analyze` is given, on the command line or in Python, into ratings."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from analysis.importers import ReadOptions, read_ratings
+from analysis.planning.model_ratings import read_model_ratings, with_model_ratings
 from analysis.ratings import Ratings
 from analysis.reports.bundle import read_bundle
 from analysis.reports.material import with_attributes
@@ -39,11 +39,5 @@ def read_inputs(
     for table in attributes:
         ratings = with_attributes(ratings, table)
     if model_ratings is not None:
-        # A model may stray outside the scale; the report counts how often.
-        models = read_ratings([model_ratings], replace(options, scale=(), fail_if_chosen=()))
-        scores, choices = (
-            table if "rater" in table else table.assign(rater="model")
-            for table in (models.scores, models.choices)
-        )
-        ratings = replace(ratings, models=replace(models, scores=scores, choices=choices))
+        ratings = with_model_ratings(ratings, read_model_ratings([model_ratings], options))
     return ratings, settings

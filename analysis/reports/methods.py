@@ -109,7 +109,7 @@ def _exclusions(found: list[Criterion], design: _Json) -> Iterator[str]:
         listed = ", ".join(f"{why.replace('_', ' ')}: {n:,}" for why, n in reasons.items())
         yield f"Of {design['pages']:,} pages, {sum(reasons.values()):,} were excluded ({listed})."
     elif excluded := sum(each.with_excluded.excluded for each in found if each.with_excluded):
-        yield f"That leaves out {counted(excluded, 'excluded judgment')}."
+        yield f"Those totals leave out {counted(excluded, 'excluded judgment')}."
     elif "pages" in design:
         yield "No page was excluded."
 

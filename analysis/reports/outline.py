@@ -50,7 +50,8 @@ def outline(report: Report) -> list[Section]:
         sections.append(
             Section("judges", "Model judges", [Part("", judge_blocks(report.model_judges))])
         )
-    return [_labelled(section) for section in sections] if report.simulated else sections
+    label = f" ({', '.join(report.labels)})"
+    return [_labelled(section, label) for section in sections] if report.labels else sections
 
 
 def tables_of(report: Report) -> dict[str, Table]:
@@ -67,13 +68,11 @@ def _blocks(report: Report) -> Iterator[tuple[str, Table | Chart | str]]:
             yield from ((f"{section.slug}-{name}", block) for name, block in part.blocks.items())
 
 
-def _labelled(section: Section) -> Section:
-    """A table or chart may be copied alone, so each says that its ratings are simulated."""
+def _labelled(section: Section, warning: str) -> Section:
+    """A table or chart may be copied alone, so each carries the report's warning."""
 
     def label(block: Table | Chart | str) -> Table | Chart | str:
-        return (
-            block if isinstance(block, str) else replace(block, title=f"{block.title} (simulated)")
-        )
+        return block if isinstance(block, str) else replace(block, title=block.title + warning)
 
     parts = [Part(p.heading, {k: label(b) for k, b in p.blocks.items()}) for p in section.parts]
     return replace(section, parts=parts)

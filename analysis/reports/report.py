@@ -39,6 +39,11 @@ class Report:
     settings: ReportSettings
     version: str
 
+    @property
+    def labels(self) -> list[str]:
+        """The words that must go with any part of the report that is shown alone."""
+        return [word for word in ("simulated", "interim", "exploratory") if getattr(self, word)]
+
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = _adapter().dump_python(self, mode="json")
         return document

@@ -28,12 +28,14 @@ def draw_svg(chart: Chart) -> str:
         width, height, parts = _forest(chart)
     else:
         width, height, parts = _bars(chart) if isinstance(chart, Bars) else _grid(chart)
+    title = _text(_PAD, 14, chart.title, "start", ' font-weight="bold"')
+    width, height = max(width, 1.1 * _width(chart.title) + 2 * _PAD), height + _ROW
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="Helvetica, Arial, sans-serif" '
         f'font-size="11" role="img"><title>{_plain(chart.title)}</title>'
         f'<desc>{_plain(chart.caption)}</desc><rect width="100%" height="100%" fill="#fff"/>'
-        f"{''.join(parts)}</svg>\n"
+        f'{title}<g transform="translate(0 {_ROW})">{"".join(parts)}</g></svg>\n'
     )
 
 

@@ -85,7 +85,13 @@ def verdict(pair: Pair, system: str) -> str:
         return ("ahead" if pair.winner == system else "behind") + ", within margin" * bool(
             pair.equivalent
         )
-    return "equivalent" if pair.equivalent else "futile" if pair.status == "futile" else "not shown"
+    return (
+        "equivalent"
+        if pair.equivalent
+        else "futile"
+        if pair.status == "futile"
+        else "not significant"
+    )
 
 
 def pairs(name: str, found: Criterion, level: float) -> Table | None:
@@ -224,7 +230,7 @@ def exclusions(name: str, found: Criterion, level: float) -> Table | None:
 
 
 def _ahead(winner: str | None) -> str:
-    return "not shown" if winner is None else f"{winner} ahead"
+    return "not significant" if winner is None else f"{winner} ahead"
 
 
 def _summary(summary: Summary) -> list[Cell]:

@@ -37,9 +37,9 @@ def level_name(level: float) -> str:
     return f"{100 * level:g}%"
 
 
-def joined(names: Sequence[str], limit: int = 5, *, noun: str = "others") -> str:
+def joined(names: Sequence[str], limit: int = 5, *, word: str = "and") -> str:
     """`A, B and C`, or the first few and a count of the rest."""
     shown = list(names)
     if len(shown) > limit:
-        shown = [*shown[: limit - 1], f"{len(shown) - limit + 1:,} {noun}"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+        shown = [*shown[: limit - 1], f"{len(shown) - limit + 1:,} others"]
+    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

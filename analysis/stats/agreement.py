@@ -84,9 +84,26 @@ def krippendorff_alpha(
     margin = clustered_estimate(0, terms, rater_terms=rater_terms).margin(confidence)
     if margin is None:
         return Alpha(1 - disagreement, None, None, level, units)
-    factor = float(np.exp(min(margin, 50)))
-    low = max(1 - disagreement * factor, -1.0)
-    return Alpha(1 - disagreement, low, 1 - disagreement / factor, level, units)
+    value, centre = 1 - disagreement, disagreement
+    if rater is not None:
+        # Chance is measured partly between ratings by one person, which in a small panel
+        # understates it. The interval is for raters in general, so it leaves those pairs out.
+        others = totals(rater)[rater] - 1
+        alike = float(_DISTANCES[level](values, rater).within @ others)
+        centre = observed * (n - 1 - float(others.mean())) / (expected - alike)
+    low, high = _fisher_interval(centre, margin, size=n / units)
+    return Alpha(value, min(max(low, -1.0), value), max(high, value), level, units)
+
+
+def _fisher_interval(disagreement: float, margin: float, *, size: float) -> tuple[float, float]:
+    """Carry a margin on log(1 - alpha) over to Fisher's z for units of this size, on which an
+    intraclass correlation is nearly normal. A negative alpha is kept clear of z's pole."""
+    if disagreement > 1:
+        size = min(size, 1 + 0.5 / (disagreement - 1))
+    odds = size / disagreement - (size - 1)
+    factor = float(np.exp(min(margin * size / (disagreement * odds), 50)))
+    low, high = (1 - size / (end + size - 1) for end in (odds / factor, odds * factor))
+    return low, high
 
 
 def fleiss_kappa(values: Floats, unit: Codes) -> float | None:
@@ -142,7 +159,7 @@ def _categories(values: Floats) -> Codes:
 def _nominal(values: Floats, unit: Codes) -> _Distances:
     category = _categories(values)
     size, alike = totals(unit)[unit], crossed(unit, category)
-    within = (size - totals(alike)[alike]) / (size - 1)
+    within = (size - totals(alike)[alike]) / np.maximum(size - 1, 1)
     return _Distances(within, len(values) - totals(category)[category])
 
 

@@ -109,7 +109,8 @@ def clustered_estimate(
     an answer has one influence as part of a prompt, and another as part of a rater's work.
     """
     prompts = _cluster(terms, [term.prompt for term in terms])
-    noise = 1e-12 * sum(float(np.abs(term.error).sum()) for term in terms)
+    # Sums that cancel leave rounding error, which must not pass for a tiny standard error.
+    noise = 1e-7 * sum(float(np.abs(term.error).sum()) for term in terms)
     if prompts is None:
         return Estimate(value)
     if rater_codes := [term.rater for term in terms if term.rater is not None]:

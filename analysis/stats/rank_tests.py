@@ -6,7 +6,7 @@ from math import erfc, sqrt
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import bdtr, chdtrc
 
 from analysis.stats.arrays import Floats, midranks
 
@@ -100,6 +100,9 @@ def _sign_flip_p(ranks: Floats, smaller_sum: float) -> float:
     steps = np.sort(2 * ranks).astype(np.intp)
     unit = int(np.gcd.reduce(steps, initial=0)) or 1
     limit = round(2 * smaller_sum) // unit
+    if len(steps) and steps[-1] == unit:
+        # Differences of one size, as from one judge a prompt, make this the sign test.
+        return min(1.0, 2 * float(bdtr(limit, len(steps), 0.5)))
     ways = np.zeros(limit + 1)
     ways[0] = 1
     reach = 0

@@ -147,7 +147,8 @@ def _deliver(
     *,
     as_json: bool,
 ) -> None:
-    from analysis.reports.files import summary_text, write_file
+    from analysis.reports.files import summary_text
+    from evalsuite.core.text_files import write_file
 
     for line in made.notes:
         note(line)
