@@ -124,6 +124,7 @@ def test_a_taken_port_is_named(cli):
 
 def test_djangos_deployment_checks_are_clean_behind_a_proxy(tmp_path):
     env = {"EVALSUITE_HOME": str(tmp_path), "EVALSUITE_PUBLIC_URL": "https://ratings.example.org"}
+    env["DJANGO_ALLOW_ASYNC_UNSAFE"] = ""
     check = [sys.executable, "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
 
     done = subprocess.run(check, cwd=ROOT, env=os.environ | env, capture_output=True, text=True)
