@@ -1,5 +1,7 @@
 """The REST API: the routes that apps declare with `endpoint`, behind revocable tokens."""
 
+from typing import cast
+
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -10,6 +12,7 @@ from ninja.security import HttpBearer
 from evalsuite import __version__
 from evalsuite.accounts.tokens import token_owner
 from evalsuite.core.errors import InputError
+from surveys.panel.frame.access import PanelRequest, Rule
 from surveys.panel.frame.endpoints import ENDPOINTS
 
 DESCRIPTION = (
@@ -19,9 +22,19 @@ DESCRIPTION = (
 
 
 class Token(HttpBearer):
+    """A token from the account page, or from `evalsuite token add`."""
+
+    def __init__(self, rule: Rule) -> None:
+        super().__init__()
+        self.rule = rule
+
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        if user := token_owner(token):
-            request.user = user
+        """Apply the rule here, before the request's body is read."""
+        user = token_owner(token)
+        if user and request.resolver_match:
+            asking = cast(PanelRequest, request)
+            asking.user = user
+            asking.admitted = self.rule.admit(asking, request.resolver_match.kwargs)
         return user
 
 
@@ -31,14 +44,13 @@ def build_api() -> NinjaAPI:
         version=__version__,
         description=DESCRIPTION,
         urls_namespace="api",
-        auth=Token(),
         # Swagger UI would otherwise send the schema to a validator on the internet.
         docs=Swagger(settings={"validatorUrl": None}),
         docs_decorator=login_required,
     )
     router = Router()
     for route in ENDPOINTS:
-        options = {"operation_id": route.view.__name__, **route.options}
+        options = {"operation_id": route.view.__name__, **route.options, "auth": Token(route.rule)}
         router.add_api_operation(route.path, [route.method], route.view, **options)
     api.add_router("", router)
 

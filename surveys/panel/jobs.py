@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from evalsuite.core.jobs import cancel_job, retry_job
 from evalsuite.core.models import Job
@@ -51,9 +52,11 @@ def _job_list(request: PanelRequest, found: QuerySet[Job]) -> HttpResponse:
 
 @page("jobs/<int:job>/", objects=_JOB)
 def job(request: PanelRequest, job: Job) -> HttpResponse:
-    """A result may hold `path`, the page that shows it, and `study`, the name of one it made."""
+    """A result may hold the `path` of its page, a `study` by name, or that and a `report`."""
     result = job.result if isinstance(job.result, dict) else {}
     path = str(result.get("path", ""))
+    if "report" in result and "study" in result:
+        path = reverse("report", args=[result["study"], result["report"]])
     context = {
         "job": job,
         "belongs_to": Study.objects.filter(pk=job.study_id or 0).first(),

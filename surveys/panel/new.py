@@ -70,8 +70,9 @@ class ColumnsForm(forms.Form):
     def __init__(self, *args: Any, columns: list[str], **options: Any) -> None:
         super().__init__(*args, **options)
         for role, label in ROLES.items():
-            blank = "Choose a column" if role in _NEEDED else "None found"
-            choices = [("", blank), *zip(columns, columns, strict=True)]
+            choices = list(zip(columns, columns, strict=True))
+            if role not in self.initial:
+                choices.insert(0, ("", "Choose a column" if role in _NEEDED else "–"))
             self.fields[role] = forms.ChoiceField(
                 label=label, choices=choices, required=role in _NEEDED
             )
@@ -136,8 +137,7 @@ def _first_sight(table: "Table") -> dict[str, Any]:
     except InputError as error:
         # A missing column is put right on the page itself, not in a study.yaml.
         doubt = str(error).partition(" Call one ")[0]
-        with suppress(InputError):
-            taken = read_outputs(table, candidates=True).columns
+        taken = _guessed(table)
     corner = table.cells.iloc[:_SHOWN_ROWS, :_SHOWN_COLUMNS]
     return {
         "columns": table.columns,
@@ -146,6 +146,19 @@ def _first_sight(table: "Table") -> dict[str, Any]:
         "summary": summary,
         "doubt": doubt,
     }
+
+
+def _guessed(table: "Table") -> dict[str, str]:
+    """Whichever of the needed columns can be recognised, in a table that cannot be read whole."""
+    from evalsuite.core.tables import roles
+
+    taken: dict[str, str] = {}
+    usual = (roles.PROMPT_TEXT, roles.SYSTEM, roles.OUTPUT_TEXT)
+    for role, names in zip(_NEEDED, usual, strict=True):
+        with suppress(InputError):
+            if column := table.find(names, besides=taken.values()):
+                taken[role] = column
+    return taken
 
 
 @page("new/<ticket>/", methods=GET_AND_POST, plain=("ticket",))

@@ -29,6 +29,8 @@ class PanelRequest(HttpRequest):
     role: Role
     can_edit: bool
     is_owner: bool
+    #: In the API, the rows that the path named.
+    admitted: dict[str, Any]
 
 
 def visible_studies(user: User) -> QuerySet[Study]:
@@ -94,16 +96,16 @@ class Rule:
             raise ImproperlyConfigured(f"{path}: list {sorted(loose)} under `objects` or `plain`.")
 
     def admit(self, request: PanelRequest, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Check the user's role, and return the view's arguments with rows in place of ids."""
-        user, found = request.user, dict(arguments)
+        """Check the user's role, and return the rows that the path's arguments name."""
+        user, found = request.user, dict[str, Any]()
         if self.superuser and not user.is_superuser:
             raise PermissionDenied("Only an administrator can.")
         roles = []
-        if "study" in found:
-            found["study"] = _study_called(found["study"])
+        if "study" in arguments:
+            found["study"] = _study_called(arguments["study"])
             roles.append(role_in(user, found["study"]))
         for name, lookup in self.objects.items():
-            found[name], holder = _fetch(lookup, found[name])
+            found[name], holder = _fetch(lookup, str(arguments[name]))
             if "study" not in found:
                 roles.append(_role_over(user, holder))
             elif getattr(holder, "study_id", None) != found["study"].pk:
@@ -114,10 +116,10 @@ class Rule:
         return found
 
 
-def _fetch(lookup: Lookup, pk: int) -> tuple[Model, Model]:
+def _fetch(lookup: Lookup, pk: str) -> tuple[Model, Model]:
     """The row, and the row that says whose it is."""
     model, way = lookup if isinstance(lookup, tuple) else (lookup, "")
-    row = model._default_manager.filter(pk=pk).first()
+    row = model._default_manager.filter(pk=pk).first() if re.fullmatch(r"[0-9]{1,18}", pk) else None
     if row is None:
         raise Http404
     return row, reduce(getattr, way.split("__"), row) if way else row

@@ -1,4 +1,4 @@
-"""Declare an API route together with its rule. evalsuite.api serves what is declared here."""
+"""Declare an API route together with its rule. evalsuite.api serves it, and applies the rule."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -40,19 +40,19 @@ def endpoint(
 
     def declare(view: ViewT) -> ViewT:
         @wraps(view)
-        def guarded(request: PanelRequest, **arguments: Any) -> object:
-            return view(request, **rule.admit(request, arguments))
+        def with_rows(request: PanelRequest, **arguments: Any) -> object:
+            return view(request, **(arguments | request.admitted))
 
         # The view takes rows, but what django-ninja must read from the path is a name or an id.
         in_path = {"study": str} | dict.fromkeys(rule.objects, int)
         signature = inspect.signature(view)
-        vars(guarded)["__signature__"] = signature.replace(
+        vars(with_rows)["__signature__"] = signature.replace(
             parameters=[
                 parameter.replace(annotation=in_path.get(name, parameter.annotation))
                 for name, parameter in signature.parameters.items()
             ]
         )
-        ENDPOINTS.append(Endpoint(method, path, guarded, rule, options))
+        ENDPOINTS.append(Endpoint(method, path, with_rows, rule, options))
         return view
 
     return declare

@@ -80,7 +80,7 @@ def _guarded(view: View, rule: Rule, methods: tuple[str, ...]) -> View:
     def guarded(request: PanelRequest, **arguments: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path() if request.method in GET else "/")
-        arguments = rule.admit(request, arguments)
+        arguments |= rule.admit(request, arguments)
         if request.method not in methods:
             return HttpResponseNotAllowed(methods)
         # The base template calls these, so a redirect or a download never pays for them.
