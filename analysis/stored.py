@@ -9,6 +9,7 @@ from analysis.savings.conduct import conduct_of
 from analysis.savings.model_store import stored_model_ratings
 from surveys.export import declared_scales, pages_frame, parse_json, read_frame, split_answers
 from surveys.models import Study
+from surveys.payments.summary import pay_summary
 from surveys.status import is_collecting
 
 _PER_PAGE = ["prompt", "rater", "item", "excluded", "sequence", "seconds"]
@@ -95,6 +96,7 @@ def _design(study: Study, pages: pd.DataFrame) -> dict[str, Any]:
         "raters": pages["rater"].nunique(),
         "raters_used": used["rater"].nunique(),
         "sources": sorted(study.raters.values_list("source", flat=True).distinct()),
+        "pay": pay_summary(study),
         "median_seconds": float(seconds.median()) if len(seconds) else None,
         "last_judgment": int(pages["judgment"].max()) if len(pages) else None,
     }

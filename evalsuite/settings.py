@@ -150,6 +150,7 @@ SCHEDULE: dict[str, float] = {
     "evalsuite.core.jobs.sweep_jobs": JOB_HEARTBEAT_SECONDS,
     "evalsuite.core.broker.prune_delivered": 600,
     "surveys.leasing.expire_all_leases": 30,
+    "surveys.recruiters.sync.sync_due": 5,
     "analysis.savings.schedule.take_due_looks": 5,
     "generation.rounds.advance_rounds": 5,
 }

@@ -115,19 +115,20 @@ def price(work: Workload, recruiting: Recruiting | None = None) -> Cost:
 
 def list_fee(cents: int, recruiting: Recruiting, *, bonus: bool = False) -> int:
     """The platform's published fee on one payment. Prolific's own quote, with VAT, replaces it."""
-    if recruiting.fee_percent is not None:
-        return percent_of(cents, recruiting.fee_percent)
+    given = recruiting.fee_percent
     if recruiting.platform == "mturk":
         # HITs stay under ten assignments, at which the fee would double.
         masters = percent_of(cents, 5) if recruiting.mturk.masters and not bonus else 0
-        return max(1, percent_of(cents, 20)) + masters
+        return max(1, percent_of(cents, 20 if given is None else given)) + masters
+    if given is not None:
+        return percent_of(cents, given)
     if recruiting.platform == "prolific":
         return percent_of(cents, Decimal("33.3" if recruiting.prolific.academic else "42.8"))
     return 0
 
 
 def _reruns(work: Workload, raters: int, failure_rate: float) -> int:
-    """Enough further raters for about 39 studies in 40."""
+    """Enough further raters for about 99 studies in 100."""
     if not raters:
         return 0
     mean, deviation = 1.0, 0.0
@@ -135,7 +136,7 @@ def _reruns(work: Workload, raters: int, failure_rate: float) -> int:
         pages = min(work.pages_per_rater, _PAGES_FOLLOWED)
         mean, deviation = _valid_share(pages, work.checks, failure_rate)
     expected = raters / mean
-    margin = max(2 * sqrt(expected) * deviation / mean, SPARE_SHARE * raters)
+    margin = max(2.5 * sqrt(expected) * deviation / mean, SPARE_SHARE * raters)
     return ceil(expected + margin) + LAST_RATERS - raters
 
 

@@ -1,12 +1,12 @@
 """How much work a study asks for, and how long it takes a rater."""
 
 from dataclasses import dataclass
+from math import ceil
 from statistics import fmean, median
 
 from evalsuite.core.errors import InputError
 from surveys.models import Judgment, Output, Slot, Study
-from surveys.spec import CheckRule, StudySpec
-from surveys.spec.study import _WORD
+from surveys.spec import CheckRule, StudySpec, count_words
 
 WORDS_PER_SECOND = 4
 SECONDS_PER_ANSWER = 4
@@ -39,6 +39,12 @@ def study_workload(study: Study, *, remaining: bool = False) -> Workload:
         raise InputError(f"{study.name!r} holds imported ratings and has no pages to rate.")
     done = [Slot.State.CANCELLED, *([Slot.State.FILLED] if remaining else [])]
     pages = study.slots.exclude(state__in=done).count()
+    if study.state == Study.State.DRAFT:
+        # The sample is drawn, and the overlap added, only when the study opens.
+        if spec.sample:
+            pages = ceil(pages * min(1, spec.sample / study.prompts.count()))
+        if spec.stopping and spec.judges == 1:
+            pages += min(spec.stopping.overlap, items)
     has_checks = study.checks.exists()
     measured = _timed_page_seconds(study)
     page_seconds = measured or _reading_seconds(study, has_checks=has_checks)
@@ -96,4 +102,4 @@ def _intro_seconds(spec: StudySpec) -> float:
 
 
 def _to_read(*texts: str) -> float:
-    return sum(len(_WORD.findall(text)) for text in texts) / WORDS_PER_SECOND
+    return sum(map(count_words, texts)) / WORDS_PER_SECOND

@@ -1,27 +1,25 @@
 """Where a rater goes when their part is over."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
 from surveys.journey import Visit
 from surveys.models import Study
+from surveys.recruiters.arrivals import exit_of
+from surveys.recruiters.base import Exit
+from surveys.recruiters.models import Recruitment
 
-
-@dataclass(frozen=True)
-class Exit:
-    """A code to copy, a link to follow or, with `fields`, a form to post to `url`."""
-
-    code: str = ""
-    url: str = ""
-    fields: Mapping[str, str] = field(default_factory=dict)
-    #: Ask the rater to return the task, which frees their place.
-    give_back: bool = False
+__all__ = ["Exit", "exit_for", "takes_link_raters"]
 
 
 def exit_for(visit: Visit) -> Exit:
-    return Exit()
+    return exit_of(visit.seat.rater_id, visit.seat.barred or visit.seat.stage)
 
 
 def takes_link_raters(study: Study) -> bool:
-    """Whether anyone who has the study's link may begin."""
-    return study.spec.access == "link"
+    """Whether anyone who has the study's link may begin.
+
+    Not while a platform's raters may be at work: each could read the link off their own address,
+    and take the pages that others are being paid to rate.
+    """
+    hiring = Recruitment.objects.filter(study=study).exclude(
+        state=Recruitment.State.STOPPED, due_at=None
+    )
+    return study.spec.access == "link" and not hiring.exists()

@@ -1,0 +1,1 @@
+"""Hiring and paying raters, in the panel and the API."""

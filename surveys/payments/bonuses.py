@@ -1,0 +1,177 @@
+"""Enter bonuses in the ledger, for the next sync to pay."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from statistics import median
+
+from django.contrib.auth.models import User
+from django.db.models import Q, Sum
+
+from evalsuite.core.audit import audit
+from evalsuite.core.errors import InputError
+from surveys.journey import Stage
+from surveys.locking import study_lock
+from surveys.payments import ledger
+from surveys.payments.money import show, to_cents, to_units
+from surveys.recruiters.base import Platform, recruiter_for
+from surveys.recruiters.models import Payment, Recruitment, Submission
+
+Kind = Payment.Kind
+MAX_REASON_CHARACTERS = 900
+
+
+class OverBudget(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class TopUp:
+    """What would bring everyone who was paid up to the target hourly rate."""
+
+    payments: Sequence[Payment]
+
+    @property
+    def total_cents(self) -> int:
+        return sum(payment.total_cents for payment in self.payments)
+
+
+def paying_platform(recruitment: Recruitment) -> Platform:
+    recruiter = recruiter_for(recruitment)
+    if not isinstance(recruiter, Platform):
+        raise InputError(f"These raters came from {recruiter.title}. Review and pay them there.")
+    return recruiter
+
+
+def draft_bonus(submission: Submission, *, amount_cents: int, reason: str) -> Payment:
+    """A bonus with its expected fee, checked but not stored."""
+    reason = " ".join(reason.split())
+    if amount_cents < 1:
+        raise InputError("A bonus must be at least 0.01.")
+    if not 0 < len(reason) <= MAX_REASON_CHARACTERS or not reason.isprintable():
+        raise InputError(f"Give a reason of 1 to {MAX_REASON_CHARACTERS} characters.")
+    if not submission.worker_id:
+        raise InputError(f"{submission.name}'s platform id was erased, so they cannot be paid.")
+    paying_platform(submission.recruitment)
+    if not submission.verified or submission.state == Submission.State.WORKING:
+        raise InputError(
+            f"The platform has not shown {submission.name}'s work as handed in. A bonus can "
+            "follow once a sync has seen it."
+        )
+    key = hashlib.sha256(f"{amount_cents}/{reason.casefold()}".encode()).hexdigest()
+    return _line(submission, Kind.BONUS, key, amount_cents, reason)
+
+
+def grant_bonuses(
+    earners: Sequence[Submission], *, amount_cents: int, reason: str, actor: User | None = None
+) -> list[Payment]:
+    """Grant a bonus to each of a study's submissions, or to none, and return those that are new.
+
+    The same amount for the same reason is one bonus, however often it is asked for.
+    """
+    if not earners:
+        raise InputError("Name at least one rater.")
+    new: dict[Recruitment, list[Payment]] = defaultdict(list)
+    with study_lock(earners[0].recruitment.study_id):
+        for submission in dict.fromkeys(earners):
+            submission.refresh_from_db(fields=["state", "verified", "worker_id"])
+            payment = draft_bonus(submission, amount_cents=amount_cents, reason=reason)
+            if not submission.payments.filter(key=payment.key).exists():
+                new[submission.recruitment].append(payment)
+        for recruitment, lines in new.items():
+            _enter(recruitment, lines, actor)
+    return [payment for lines in new.values() for payment in lines]
+
+
+def grant_late_reward(submission: Submission, *, actor: User | None = None) -> None:
+    if not submission.payments.filter(kind=Kind.LATE_REWARD).exists():
+        recruitment, reason = submission.recruitment, "Your reward: your time ran out."
+        line = _line(
+            submission, Kind.LATE_REWARD, Kind.LATE_REWARD, recruitment.reward_cents, reason
+        )
+        _enter(recruitment, [line], actor)
+
+
+def median_seconds(recruitment: Recruitment) -> float | None:
+    """The median time for a full share of pages, among those who finished and were kept."""
+    finished = recruitment.submissions.filter(
+        verified=True, rater__stage=Stage.FINISHED, rater__barred="", rater__pages_done__gt=0
+    ).exclude(seconds=None)
+    times = [
+        (seconds, pages)
+        for seconds, pages in finished.values_list("seconds", "rater__pages_done")
+        if seconds and pages
+    ]
+    # A short share is mostly instructions, so it is scaled up only when there is no full one.
+    full = [seconds for seconds, pages in times if pages >= recruitment.pages_per_rater]
+    scaled = full or [seconds * recruitment.pages_per_rater / pages for seconds, pages in times]
+    return median(scaled) if scaled else None
+
+
+def plan_top_up(recruitment: Recruitment) -> TopUp:
+    """Goes by the median time, so that neither idling nor speed changes anyone's pay."""
+    seconds = median_seconds(recruitment)
+    if seconds is None:
+        return TopUp([])
+    hourly_cents = to_cents(recruitment.terms.target_rate)
+    reason = f"A top-up to {show(hourly_cents, recruitment.currency)} an hour."
+    as_wage = Q(payments__kind__in=[Kind.REWARD, Kind.LATE_REWARD, Kind.TOP_UP])
+    paid = recruitment.submissions.exclude(worker_id="").annotate(
+        wage=Sum("payments__amount_cents", filter=as_wage)
+    )
+    lines = []
+    for submission in paid.filter(wage__gt=0).select_related("rater").order_by("pk"):
+        pages = submission.rater.pages_done if submission.rater else 0
+        owed = ceil(round(hourly_cents * seconds * pages / recruitment.pages_per_rater / 3600, 6))
+        if owed > submission.wage:
+            lines.append(
+                _line(submission, Kind.TOP_UP, f"to {owed}", owed - submission.wage, reason)
+            )
+    return TopUp(lines)
+
+
+def top_up(recruitment: Recruitment, *, confirmed_cents: int, actor: User | None = None) -> TopUp:
+    """Enter the top-up whose total, with fees, a person has confirmed."""
+    paying_platform(recruitment)
+    with study_lock(recruitment.study_id):
+        plan = plan_top_up(recruitment)
+        if plan.payments and plan.total_cents != confirmed_cents:
+            raise InputError(
+                f"The top-up now costs {show(plan.total_cents, recruitment.currency)} with fees. "
+                f"Confirm {to_units(plan.total_cents)} to pay it."
+            )
+        if plan.payments:
+            _enter(recruitment, plan.payments, actor)
+    return plan
+
+
+def _line(submission: Submission, kind: Kind, key: str, cents: int, reason: str) -> Payment:
+    recruitment = submission.recruitment
+    return Payment(
+        submission=submission,
+        kind=kind,
+        key=key,
+        amount_cents=cents,
+        # At the reward's own rate, until the platform names the fee.
+        fee_cents=-(-cents * recruitment.fee_cents // recruitment.reward_cents),
+        currency=recruitment.currency,
+        reason=reason,
+    )
+
+
+def _enter(recruitment: Recruitment, lines: Sequence[Payment], actor: User | None) -> None:
+    """The caller holds the study's lock."""
+    recruitment.refresh_from_db(fields=["state", "budget_cents"])
+    needed = ledger.committed_cents(recruitment) + sum(line.total_cents for line in lines)
+    if needed > recruitment.budget_cents:
+        raise OverBudget(
+            f"This would pass the budget of {show(recruitment.budget_cents, recruitment.currency)}."
+            f" To raise it: evalsuite crowd budget {recruitment.study.name} {to_units(needed)}"
+        )
+    for line in lines:
+        line.save()
+        action, detail = f"{Kind(line.kind).label.lower()} granted", ledger.described(line)
+        audit(study_id=recruitment.study_id, action=action, detail=detail, actor=actor)
+    recruitment.nudge()

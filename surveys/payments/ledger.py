@@ -1,0 +1,91 @@
+"""The ledger: every reward and bonus, with its fee, and what the budget has left."""
+
+from datetime import timedelta
+
+from django.db.models import F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from evalsuite.core.audit import audit
+from surveys.models import Study
+from surveys.payments.money import show
+from surveys.recruiters.models import Payment, Recruitment, Submission
+
+State = Payment.State
+
+IN_DOUBT = (State.SENT, State.ACCEPTED)
+UNDER_WAY = (State.PENDING, *IN_DOUBT)
+#: Bonuses settle in minutes. One that does not show after this long is put to a person.
+TIME_TO_SETTLE = timedelta(hours=1)
+
+
+def payments(recruitment: Recruitment) -> QuerySet[Payment]:
+    return Payment.objects.filter(submission__recruitment=recruitment)
+
+
+def study_payments(study: Study) -> QuerySet[Payment]:
+    found = Payment.objects.filter(submission__recruitment__study=study)
+    return found.select_related("submission__rater").order_by("pk")
+
+
+def needing_a_person(lines: QuerySet[Payment]) -> QuerySet[Payment]:
+    overdue = Q(state__in=IN_DOUBT, sent_at__lt=timezone.now() - TIME_TO_SETTLE)
+    return lines.filter(overdue | Q(state=State.REFUSED))
+
+
+def total_cents(lines: QuerySet[Payment]) -> int:
+    """With fees."""
+    return int(lines.aggregate(total=Sum(F("amount_cents") + F("fee_cents")))["total"] or 0)
+
+
+def spent_cents(recruitment: Recruitment) -> int:
+    return total_cents(payments(recruitment).filter(state=State.PAID))
+
+
+def committed_cents(recruitment: Recruitment) -> int:
+    """What will have been spent if every place on offer is taken and every bonus is paid."""
+    holding = [Submission.State.SUBMITTED, Submission.State.APPROVED]
+    if recruitment.state == Recruitment.State.STOPPED:
+        holding.append(Submission.State.WORKING)
+        offered = 0
+    else:
+        offered = sum(recruitment.listings.values_list("wanted_places", flat=True))
+    places = max(offered, recruitment.submissions.filter(state__in=holding).count())
+    extras = payments(recruitment).exclude(kind=Payment.Kind.REWARD).exclude(state=State.CANCELLED)
+    return places * recruitment.place_cents + total_cents(extras)
+
+
+def record_reward(submission: Submission) -> None:
+    """Enter the reward for work that the platform shows as approved, whoever approved it."""
+    recruitment = submission.recruitment
+    payment, created = submission.payments.get_or_create(
+        key=Payment.Kind.REWARD,
+        defaults={
+            "kind": Payment.Kind.REWARD,
+            "amount_cents": recruitment.reward_cents,
+            "fee_cents": recruitment.fee_cents,
+            "currency": recruitment.currency,
+            "state": State.PAID,
+            "paid_at": timezone.now(),
+        },
+    )
+    if created:
+        audit(study_id=recruitment.study_id, action="reward paid", detail=described(payment))
+    # The platform approved work that it had timed out, so the bonus in its place is not owed.
+    submission.payments.filter(kind=Payment.Kind.LATE_REWARD, state=State.PENDING).update(
+        state=State.CANCELLED, version=F("version") + 1
+    )
+
+
+def described(payment: Payment) -> str:
+    return f"{show(payment.amount_cents, payment.currency)} to {payment.submission.name}"
+
+
+def change(payment: Payment, **fields: object) -> bool:
+    """Change a line, unless someone else has since it was read. Says whether it was changed."""
+    unchanged = Payment.objects.filter(pk=payment.pk, version=payment.version)
+    if not unchanged.update(version=payment.version + 1, **fields):
+        return False
+    payment.version += 1
+    for name, value in fields.items():
+        setattr(payment, name, value)
+    return True

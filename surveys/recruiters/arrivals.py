@@ -1,0 +1,85 @@
+"""Let in a rater who comes from a platform, or bring them back to where they were."""
+
+from collections.abc import Mapping
+
+from surveys.locking import study_lock
+from surveys.models import Rater
+from surveys.raters import admit
+from surveys.recruiters import audience, submissions
+from surveys.recruiters.base import Claim, Exit, NotRecognised, Platform, Recruiter, recruiter_for
+from surveys.recruiters.models import Recruitment, Submission
+
+
+class TurnedAway(Exception):
+    """`notice` is the phrase of the study's wording that says why."""
+
+    def __init__(self, notice: str, leave: Exit) -> None:
+        self.notice, self.leave = notice, leave
+
+
+def arrive(recruitment: Recruitment, params: Mapping[str, str], *, address: str = "") -> Rater:
+    """The rater for these URL parameters. Takes no slot.
+
+    Someone who holds a place on the platform is let in even when no work is left, and is paid.
+    """
+    recruiter = recruiter_for(recruitment)
+    claim = recruiter.read_claim(params)
+    key = submissions.claim_key(recruitment, claim)
+    known = recruitment.submissions.filter(key=key).first()
+    if known and known.rater:
+        return known.rater
+    _check_welcome(recruiter, claim)
+    if not known and (report := recruiter.verify(claim)):
+        submissions.record(recruitment, report)
+
+    study = recruitment.study
+    with study_lock(study.pk):
+        submission, _ = recruitment.submissions.get_or_create(
+            key=key, defaults={"remote_id": claim.remote_id, "worker_id": claim.worker_id}
+        )
+        if submission.rater:
+            return submission.rater
+        if submission.state != Submission.State.WORKING:
+            raise NotRecognised
+        # Asked again under the lock, for a person who opens two places at once.
+        _check_welcome(recruiter, claim)
+        rater = submission.rater = admit(
+            study,
+            source="simulated" if study.simulated else recruitment.platform,
+            confirmed=submission.verified,
+            address=address,
+        )
+        submission.save(update_fields=["rater"])
+        submissions.lapse_rivals(submission)
+        # The place may be one that a dropout left. Their pages are freed during the instructions.
+        recruitment.nudge()
+    return rater
+
+
+def _check_welcome(recruiter: Recruiter, claim: Claim) -> None:
+    recruitment = recruiter.recruitment
+    key = submissions.claim_key(recruitment, claim)
+    if recruitment.submissions.filter(key=key, rater__isnull=False).exists():
+        return
+    if not audience.may_take_part(recruitment, claim.worker_id):
+        raise TurnedAway("not_eligible", recruiter.exit(claim, Rater.Stage.DECLINED))
+    if isinstance(recruiter, Platform):
+        if recruitment.due_at is None:
+            raise TurnedAway("unavailable", Exit(give_back=True))
+    elif recruitment.state != Recruitment.State.LIVE:
+        # We cannot pause a panel, so those whom it still sends get their way back to it.
+        raise TurnedAway("no_work", recruiter.exit(claim, Rater.Stage.NO_WORK))
+
+
+def exit_of(rater_id: int, ending: str) -> Exit:
+    submission = Submission.objects.select_related("recruitment").filter(rater_id=rater_id).first()
+    if submission is None or not submission.worker_id:
+        return Exit()
+    recruiter = recruiter_for(submission.recruitment)
+    if isinstance(recruiter, Platform) and submission.state not in (
+        Submission.State.WORKING,
+        Submission.State.TIMED_OUT,
+        Submission.State.LAPSED,
+    ):
+        return Exit()
+    return recruiter.exit(Claim(submission.remote_id, submission.worker_id), ending)

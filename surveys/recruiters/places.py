@@ -1,0 +1,80 @@
+"""How many places a study still needs, and how many its budget allows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import ceil
+
+from django.db.models import Count, Q, QuerySet
+
+from surveys.models import Judgment, Slot
+from surveys.payments.ledger import committed_cents
+from surveys.recruiters.base import Platform
+from surveys.recruiters.models import Listing, Recruitment, Submission
+
+State = Submission.State
+
+
+@dataclass(frozen=True)
+class Places:
+    """A place is *used* once it can never go to anyone else. Until then it is still supply."""
+
+    #: Raters needed for all the pages that used places have not filled.
+    needed: int
+    #: Places that are not used, and how many of those someone holds now.
+    supply: int
+    held: int
+    affordable: int
+
+    @property
+    def missing(self) -> int:
+        return max(self.needed - self.supply, 0)
+
+    @property
+    def to_add(self) -> int:
+        return min(self.missing, self.affordable)
+
+    @property
+    def surplus(self) -> bool:
+        """Whether the next rater to take a place would find nothing to do."""
+        return self.held < self.supply and self.held >= self.needed
+
+
+def used(platform: Platform) -> QuerySet[Submission]:
+    """Where a rejection would reopen a place, only approval uses it up.
+
+    Adding a place for excluded work any earlier would hire two replacements for one rater.
+    """
+    final = [State.APPROVED]
+    if not platform.reopens_rejected:
+        final += [State.SUBMITTED, State.REJECTED]
+    return platform.recruitment.submissions.filter(state__in=final)
+
+
+def count_places(platform: Platform) -> Places:
+    recruitment = platform.recruitment
+    used_up = used(platform)
+    holders = recruitment.submissions.filter(state__in=[State.WORKING, State.SUBMITTED]).exclude(
+        pk__in=used_up
+    )
+    listings = recruitment.listings.exclude(state=Listing.State.DELETED)
+    offered = sum(listings.values_list("wanted_places", flat=True))
+    room = recruitment.budget_cents - committed_cents(recruitment)
+    return Places(
+        needed=_raters_needed(recruitment, holders),
+        supply=max(offered - used_up.filter(listing__in=listings).count(), 0),
+        held=holders.count(),
+        affordable=max(room // recruitment.place_cents, 0),
+    )
+
+
+def _raters_needed(recruitment: Recruitment, holders: QuerySet[Submission]) -> int:
+    """Holders' pages count as still wanted, since their places count as supply."""
+    wanted = Q(state__in=[Slot.State.OPEN, Slot.State.LEASED]) | Q(
+        pk__in=Judgment.objects.filter(counted=True, rater__submission__in=holders).values(
+            "slot_id"
+        )
+    )
+    slots = Slot.objects.filter(wanted, study_id=recruitment.study_id)
+    by_item = Counter(dict(slots.values_list("item_id").annotate(Count("pk"))))
+    # Nobody rates an item twice, so an item that lacks three judgments takes three people.
+    return max([ceil(by_item.total() / recruitment.pages_per_rater), *by_item.values()])

@@ -1,0 +1,1 @@
+"""Prolific, through its REST API. Written from its documentation, and never run against it."""

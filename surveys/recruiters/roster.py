@@ -1,0 +1,79 @@
+"""Confirm a link-based panel's raters against the list of ids that the panel exports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from evalsuite.core.audit import audit
+from evalsuite.core.errors import InputError, listing
+from evalsuite.core.tables import read_table
+from surveys.locking import study_lock
+from surveys.models import Study
+from surveys.recruiters import submissions
+from surveys.recruiters.base import Report
+from surveys.recruiters.link import claim_of
+from surveys.recruiters.models import Submission
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    column: str
+    confirmed: int
+    #: Raters whose id is not in the list, and whether they were left out at once.
+    unlisted: int
+    dropped: bool
+
+    def __str__(self) -> str:
+        fate = "are left out" if self.dropped else "do not count"
+        return (
+            f"Confirmed {self.confirmed:,} raters from the column {self.column!r}. "
+            f"{self.unlisted:,} others are not in it, and {fate}."
+        )
+
+
+def confirm_ids(
+    study: Study,
+    path: Path,
+    *,
+    name: str | None = None,
+    column: str | None = None,
+    drop_others: bool = False,
+    actor: User | None = None,
+) -> Confirmation:
+    """Count the work of everyone in the file. Without `column`, the one with our ids is taken."""
+    visits = Submission.objects.filter(recruitment__study=study, recruitment__endpoint="")
+    visits = visits.exclude(worker_id="").select_related("recruitment")
+    ours = set(visits.values_list("worker_id", flat=True))
+    if not ours:
+        raise InputError(f"Nobody has come to {study.name!r} from a link-based panel.")
+    table = read_table(path, name=name)
+    columns = [table.column(column, given_as="--column")] if column else table.columns
+    found = {
+        key: ours & {text.strip().casefold() for text in table.distinct(key)[1]} for key in columns
+    }
+    # A bare list of ids has no header, so its first id is read as one.
+    if len(table.columns) == 1:
+        found[columns[0]] |= ours & {columns[0].strip().casefold()}
+    matching = [key for key in columns if found[key]]
+    if not matching:
+        raise InputError(
+            f"{name or path}: no column holds the id of anyone who came. Export this study's "
+            "participants from the panel."
+        )
+    if any(found[key] != found[matching[0]] for key in matching):
+        raise InputError(
+            f"{name or path}: the columns {listing(matching)} all hold raters' ids. Name the "
+            "right one with --column."
+        )
+    listed = found[matching[0]]
+    with study_lock(study.pk):
+        newcomers = [visit for visit in visits.filter(verified=False) if visit.worker_id in listed]
+        for visit in newcomers:
+            report = Report(claim_of(visit.remote_id), "", Submission.State.WORKING)
+            submissions.record(visit.recruitment, report)
+        others = list(visits.filter(verified=False))
+        for visit in others if drop_others else []:
+            submissions.lapse(visit)
+        audit(study_id=study.pk, action="raters confirmed", detail=str(len(newcomers)), actor=actor)
+    return Confirmation(matching[0], len(newcomers), len(others), drop_others)

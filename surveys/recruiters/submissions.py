@@ -1,0 +1,146 @@
+"""Record what a platform says of a submission, and make the rater's work count or not to match."""
+
+import hashlib
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from evalsuite.core.audit import audit
+from surveys import quota
+from surveys.exclusions import Reason, exclude_rater, restore_rater
+from surveys.journey import Stage
+from surveys.locking import study_lock
+from surveys.models import Rater, Slot
+from surveys.payments.ledger import record_reward
+from surveys.recruiters import doubts
+from surveys.recruiters.base import Claim, Recruiter, Report
+from surveys.recruiters.models import Listing, Recruitment, Submission
+
+State = Submission.State
+Decision = Submission.Decision
+
+# A platform's reads lag its writes, so an older answer must not undo a newer one.
+_CANNOT_FOLLOW: dict[str, set[str]] = {
+    State.APPROVED: set(State) - {State.APPROVED},
+    State.REJECTED: {State.WORKING, State.SUBMITTED},
+    State.SUBMITTED: {State.WORKING},
+}
+
+
+def claim_key(recruitment: Recruitment, claim: Claim) -> str:
+    """Both ids count: MTurk gives an abandoned assignment's id to the next worker."""
+    parts = (recruitment.key, claim.remote_id, claim.worker_id)
+    return hashlib.sha256("\n".join(parts).casefold().encode()).hexdigest()
+
+
+def record_all(listing: Listing, reports: Iterable[Report]) -> None:
+    """Record the reports that hold news, each in a transaction of its own."""
+    recruitment = listing.recruitment
+    known = set(listing.submissions.values_list("key", "state", "return_requested"))
+    for report in reports:
+        key = claim_key(recruitment, report.claim)
+        if (key, report.state, report.return_requested) not in known:
+            record(recruitment, report)
+
+
+def record(recruitment: Recruitment, report: Report) -> Submission:
+    claim = report.claim
+    with study_lock(recruitment.study_id):
+        submission, _ = recruitment.submissions.get_or_create(
+            key=claim_key(recruitment, claim),
+            defaults={"remote_id": claim.remote_id, "worker_id": claim.worker_id},
+        )
+        if report.state in _CANNOT_FOLLOW.get(submission.state, ()):
+            return submission
+        moved = submission.state != report.state or not submission.verified
+        if submission.listing_id is None:
+            submission.listing = recruitment.listings.filter(remote_id=report.listing_id).first()
+        submission.state, submission.verified = report.state, True
+        submission.seconds = report.seconds or submission.seconds
+        if report.return_requested:
+            submission.return_requested, submission.pay_at = True, None
+        if moved:
+            _after_move(submission)
+        if _carried_out(submission):
+            submission.decision = ""
+        submission.save()
+        if moved:
+            lapse_rivals(submission)
+    return submission
+
+
+def _carried_out(submission: Submission) -> bool:
+    """Whether the decision has been met, or overtaken."""
+    if submission.decision == Decision.RETURN and submission.return_requested:
+        return True
+    if submission.decision == Decision.APPROVE and submission.state == State.REJECTED:
+        # A person's change of mind. An approval by default ended when the rejection was seen.
+        return False
+    return submission.state != State.SUBMITTED
+
+
+def _after_move(submission: Submission) -> None:
+    submission.doubt, submission.pay_at, submission.decision = "", None, ""
+    rater = submission.rater
+    if rater:
+        _follow(submission, rater)
+    if submission.state == State.APPROVED:
+        record_reward(submission)
+    elif submission.state == State.REJECTED:
+        study_id = submission.recruitment.study_id
+        audit(study_id=study_id, action="work rejected", detail=submission.name)
+    elif submission.state == State.SUBMITTED or _finished_too_late(submission):
+        doubts.weigh(submission)
+
+
+def _finished_too_late(submission: Submission) -> bool:
+    rater = submission.rater
+    return submission.state == State.TIMED_OUT and bool(rater and doubts.reached_end(rater))
+
+
+def _follow(submission: Submission, rater: Rater) -> None:
+    Rater.objects.filter(pk=rater.pk).update(confirmed=True)
+    gone = submission.state in (State.REJECTED, State.RETURNED, State.TIMED_OUT)
+    if gone and not _finished_too_late(submission):
+        exclude_rater(rater, reason=Reason.PLATFORM, note=State(submission.state).label.lower())
+    elif _is_second_turn(submission):
+        exclude_rater(rater, reason=Reason.PLATFORM, note="the same person's second turn")
+    elif rater.barred:
+        restore_rater(rater, reason=Reason.PLATFORM, note="confirmed by the platform")
+    if submission.state != State.WORKING:
+        if rater.place is not None and rater.stage == Stage.RATING and not rater.barred:
+            exclude_rater(rater, reason=Reason.DROPPED)
+        quota.release(Slot.objects.filter(study_id=rater.study_id, holder=rater))
+
+
+def _is_second_turn(submission: Submission) -> bool:
+    others = submission.recruitment.submissions.exclude(pk=submission.pk).exclude(worker_id="")
+    return others.filter(
+        worker_id=submission.worker_id, verified=True, rater__barred="", rater__pages_done__gt=0
+    ).exists()
+
+
+def lapse_rivals(submission: Submission) -> None:
+    """A place has one holder, so whoever else claimed it has left, or made the claim up."""
+    same_place = submission.recruitment.submissions.filter(remote_id=submission.remote_id)
+    for rival in same_place.filter(verified=False, state=State.WORKING).exclude(pk=submission.pk):
+        lapse(rival)
+
+
+def lapse_overdue(recruiter: Recruiter) -> None:
+    """Free the slots of unconfirmed work. It counts again if the platform confirms it later."""
+    recruitment = recruiter.recruitment
+    overdue = recruitment.submissions.filter(
+        verified=False, created_at__lt=timezone.now() - recruiter.time_to_confirm
+    ).exclude(state=State.LAPSED, rater__barred__gt="")
+    if overdue.exists():
+        with study_lock(recruitment.study_id):
+            for submission in overdue:
+                lapse(submission)
+
+
+def lapse(submission: Submission) -> None:
+    submission.state = State.LAPSED
+    submission.save(update_fields=["state"])
+    if submission.rater:
+        exclude_rater(submission.rater, reason=Reason.PLATFORM, note="never confirmed")

@@ -1,0 +1,3 @@
+from tests.surveys.recruiters.hiring import market, mturk, only_loopback, prolific
+
+__all__ = ["market", "mturk", "only_loopback", "prolific"]
