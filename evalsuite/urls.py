@@ -4,6 +4,7 @@ from evalsuite.operations.health import health
 
 urlpatterns = [
     path("", include("surveys.rater.urls")),
+    path("", include("surveys.recruiters.urls")),
     path("health", health, name="health"),
     # Named, not included, so that a process which serves only raters never loads the panel.
     path("", ("evalsuite.panel_urls", None, None)),  # type: ignore[call-overload]

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Permission, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
@@ -33,7 +34,16 @@ class Accounts(UserAdmin):  # type: ignore[type-arg]
     list_filter = ("is_superuser", "is_active")
     fieldsets = (
         (None, {"fields": ("username", "password", "email", "is_active", "is_superuser")}),
+        ("Money", {"fields": ("user_permissions",)}),
     )
+    filter_horizontal = ()
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        """Roles are given study by study. The right to spend is the one permission that counts."""
+        options["queryset"] = Permission.objects.filter(codename="spend_money")
+        options["widget"] = forms.CheckboxSelectMultiple
+        options["help_text"] = "It lets them recruit and pay in the studies that they own."
+        return db_field.formfield(**options)
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         """The audit trail names accounts, so they are switched off instead."""

@@ -27,7 +27,7 @@ from tests.researchers import Researcher
 
 # Each of these has tests of its own. A route that anyone may reach is added here on purpose.
 PUBLIC = {"login", "health"}
-PUBLIC_NAMESPACES = {"rater"}
+PUBLIC_NAMESPACES = {"rater", "recruiters"}
 API_DOCS = {"openapi-json", "openapi-view", "api-root"}
 SECRET = "confidential"
 WRITE = re.compile(r'\s*(?:INSERT INTO|UPDATE|DELETE FROM) "?(\w+)')
