@@ -44,7 +44,7 @@ class StudyPlan:
     def summary(self) -> str:
         plan, target = self.plan, f"{self.plan.target:.0%} power"
         size = self._size(plan.assumptions.difference)
-        said = f"This design has {plan.asked.power:.0%} power for {size}."
+        said = f"This design has {_percent(plan.asked.power)} power for {size}."
         if plan.detectable is None:
             return f"{said} No difference reaches {target}."
         return f"{said} The smallest that it finds with {target} is {self._size(plan.detectable)}."
@@ -119,7 +119,7 @@ class StudyPlan:
     def _column(self, appraisal: power.Appraisal) -> dict[str, str]:
         of, currency = self._figures(appraisal), self.pay.recruiting.currency
         return {
-            "Power": f"{of['power']:.0%}",
+            "Power": _percent(appraisal.power),
             "Prompts": f"{of['prompts']:,}",
             "Judges per page": f"{of['judges']:,}",
             "Pages per rater": f"{of['pages_per_rater']:,}",
@@ -130,3 +130,7 @@ class StudyPlan:
             "Cost, expected": show(of["expected_cents"], currency),
             "Cost, at most with reruns": show(of["max_cents"], currency),
         }
+
+
+def _percent(power: float) -> str:
+    return f"{power:.0%}" if power < 0.995 else "over 99%"

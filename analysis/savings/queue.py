@@ -7,6 +7,7 @@ one, so nobody is turned away because a look is due.
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,7 +48,14 @@ class _Queue:
     taken: Counter[int]
 
 
-def pages_of(study: Study) -> dict[int, Page]:
+def pages_of(study: Study) -> Mapping[int, Page]:
+    return _pages(study.key, study.revision)
+
+
+@lru_cache(maxsize=4)
+def _pages(study_key: str, revision: int) -> Mapping[int, Page]:
+    """Every look needs these, and they cannot change within a revision."""
+    study = Study.objects.get(key=study_key)
     systems = dict(study.outputs.values_list("pk", "system"))
     items = study.items.order_by("pk").values_list("pk", "prompt_id", "output_ids")
     return {

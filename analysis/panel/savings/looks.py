@@ -28,7 +28,8 @@ def looks(request: PanelRequest, study: Study) -> HttpResponse:
 @overview_card
 def rule_card(request: PanelRequest, study: Study) -> str:
     spec, exploratory = study.spec, conduct_of(study)["exploratory"]
-    if not (spec.stopping or spec.find_best or spec.sample or exploratory):
+    is_draft = study.state == Study.State.DRAFT
+    if not (is_draft or spec.stopping or spec.find_best or spec.sample or exploratory):
         return ""
     latest = (
         study.events.filter(kind__in=[Event.Kind.LOOK, Event.Kind.REVISED]).order_by("pk").last()
