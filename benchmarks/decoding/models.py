@@ -110,7 +110,7 @@ def plain_generate(writer: Writer, requests: Sequence[Request], tokens: int) -> 
     """transformers' own top-k sampling, with no rescoring and no bans."""
     sources = [writer.vocabulary.source(request.prompt, limit=writer.limit) for request in requests]
     ids, mask = padded(sources, writer.model.device, fill=writer.vocabulary.pad)
-    written = writer.model.generate(
+    written = writer.model.generate(  # type: ignore[operator]
         input_ids=ids,
         attention_mask=mask.long(),
         do_sample=True,
@@ -131,10 +131,11 @@ def paper_seconds_per_token(encoders: dict[str, Classifier], tokens: int, *, sam
     device = encoders[ASPECTS[0]].device
     lengths = [PROMPT_TOKENS + round((n + 0.5) * tokens / samples) for n in range(samples)]
 
-    def rescore(length: int) -> None:
-        candidates = torch.randint(10, 900, (5, length), device=device)
-        for encoder in encoders.values():
-            encoder.backbone(input_ids=candidates)
+    def rescore(*contexts: int) -> None:
+        for length in contexts:
+            candidates = torch.randint(10, 900, (5, length), device=device)
+            for encoder in encoders.values():
+                encoder.backbone(input_ids=candidates)
 
     seconds(lambda: rescore(4), device)
-    return seconds(lambda: [rescore(length) for length in lengths], device) / samples
+    return seconds(lambda: rescore(*lengths), device) / samples

@@ -278,4 +278,6 @@ def accuracy(
 
 
 def _percent(share: "Share | None") -> str | None:
-    return share and f"{100 * share.value:.1f} ({100 * share.low:.1f} to {100 * share.high:.1f})"
+    if share is None:
+        return None
+    return f"{100 * share.value:.1f} ({100 * share.low:.1f} to {100 * share.high:.1f})"

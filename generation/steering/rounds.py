@@ -71,7 +71,7 @@ def _assess(current: Round) -> Finding:
     if current.number == 1:
         return Finding(None, f"{who} scored {study.outputs.count():,} outputs.")
     verdicts: dict[str, list[str]] = {STEERED: [], UNSTEERED: []}
-    for name, criterion in study_report(study).to_json()["criteria"].items():
+    for name, criterion in study_report(study).to_dict()["criteria"].items():
         if any(pair["significant"] for pair in criterion["pairs"]):
             means = {system: found["mean"] for system, found in criterion["systems"].items()}
             verdicts[max(means, key=means.__getitem__)].append(name)
@@ -132,33 +132,28 @@ def _refit(run: JobRun, studies: Sequence[Study], steering: Steering) -> StoredS
 
 
 def _pooled(studies: Sequence[Study]) -> Ratings:
-    """All rounds as one study. A prompt is one prompt in all, so it is held out as a whole."""
-    scores, outputs = [], []
-    for study in studies:
-        ratings = study_ratings(study)
-        texts = dict(study.prompts.values_list("key", "text"))
-        own = {"system": f"{study.name}/", "rater": f"{study.name}/"}
-        for frames, frame in ((scores, ratings.scores), (outputs, ratings.outputs)):
-            if frame is not None and len(frame):
-                renamed = {
-                    k: prefix + frame[k].astype(str) for k, prefix in own.items() if k in frame
-                }
-                prompt = frame["prompt"].astype(str).map(texts).str.strip()
-                frames.append(frame.assign(prompt=prompt, **renamed))
-    if not scores:
-        raise NoGain("nothing has been rated.")
-    pooled = pd.concat(outputs, ignore_index=True)[["prompt", "system", "text"]]
-    prompts = pooled[["prompt"]].drop_duplicates()
-    return Ratings(
-        scores=pd.concat(scores, ignore_index=True),
-        outputs=pooled.drop_duplicates(["prompt", "system"]),
-        prompts=prompts.assign(text=prompts["prompt"]),
-        source=replace(
-            ratings.source,
-            reference=None,
-            notes=(f"Ratings are from {listing(studies, limit=100)}.",),
-        ),
+    parts = [(study, study_ratings(study)) for study in studies]
+    scores = pd.concat([_renamed(part.scores, study) for study, part in parts], ignore_index=True)
+    outputs = pd.concat(
+        [_renamed(part.outputs, study) for study, part in parts if part.outputs is not None],
+        ignore_index=True,
     )
+    prompts = outputs[["prompt"]].drop_duplicates()
+    notes = (f"Ratings are from {listing(studies, limit=100)}.",)
+    return Ratings(
+        scores=scores,
+        outputs=outputs[["prompt", "system", "text"]].drop_duplicates(["prompt", "system"]),
+        prompts=prompts.assign(text=prompts["prompt"]),
+        source=replace(parts[-1][1].source, reference=None, notes=notes),
+    )
+
+
+def _renamed(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Systems and raters are their round's own. A prompt goes by its text, so that it is one
+    prompt in every round, and is held out of all of them at once."""
+    texts = {key: text.strip() for key, text in study.prompts.values_list("key", "text")}
+    own = {k: f"{study.name}/" + frame[k].astype(str) for k in ("system", "rater") if k in frame}
+    return frame.assign(prompt=frame["prompt"].astype(str).map(texts), **own)
 
 
 STEERING = Kind(label="steered generation", assess=_assess, propose=_propose, queue=QUEUE)

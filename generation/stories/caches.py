@@ -6,7 +6,7 @@ from transformers.cache_utils import Cache, DynamicLayer
 
 class ReservedLayer(DynamicLayer):
     def __init__(self, capacity: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.capacity = capacity
         self.length = 0
         #: The keys, then the values: batch, head, position, feature.
@@ -27,10 +27,10 @@ class ReservedLayer(DynamicLayer):
     def get_seq_length(self) -> int:
         return self.length
 
-    def reorder_cache(self, beam_idx: torch.Tensor) -> None:
+    def keep(self, rows: torch.Tensor) -> None:
         for number, store in enumerate(self.stores):
-            self.stores[number] = store.new_empty(len(beam_idx), *store.shape[1:])
-            self.stores[number][:, :, : self.length] = store[:, :, : self.length][beam_idx]
+            self.stores[number] = store.new_empty(len(rows), *store.shape[1:])
+            self.stores[number][:, :, : self.length] = store[:, :, : self.length][rows]
 
     def accept(self, choice: torch.Tensor, width: int) -> None:
         """Of the last `width` positions, which were rivals, keep each row's chosen one."""
@@ -49,3 +49,7 @@ class ReservedCache(Cache):
     def accept(self, choice: torch.Tensor, width: int) -> None:
         for layer in self.reserved:
             layer.accept(choice, width)
+
+    def keep(self, rows: torch.Tensor) -> None:
+        for layer in self.reserved:
+            layer.keep(rows)

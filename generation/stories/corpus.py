@@ -50,8 +50,8 @@ def read_stories(
         else:
             pairs = _table_pairs(read_table(path), prompt_column, story_column, tell)
         for written, text in pairs:
-            prompt = spaced(detokenize(_FORUM_TAG.sub("", written) or written))
-            prompt = spellings.setdefault("".join(_words(prompt)), prompt)
+            prompt = spaced(detokenize(_FORUM_TAG.sub("", spaced(written)) or written))
+            prompt = spellings.setdefault("".join(_words(prompt)) or prompt, prompt)
             stories[Story(prompt, first_words(detokenize(text), STORY_WORDS))] = None
     return list(stories)
 

@@ -58,7 +58,7 @@ class StoryFolder:
     def examples(self, *parts: str, most: int | None = None) -> list[Example]:
         """The examples of these parts, which are stored in random order."""
         self.need(self.test_prompts, "prepare")
-        examples = []
+        examples: list[Example] = []
         for part in parts:
             with self.need(self.part(part), "prepare").open(encoding="utf-8") as file:
                 for number, line in enumerate(file, start=1):

@@ -34,7 +34,8 @@ def measure_file(
     plots = table.names(plot_column).tolist() if plot_column else [""] * len(frame)
     texts = frame["text"].tolist()
     found = metrics.find_verbs(texts) if verbs else None
-    systems, rows = {}, {}
+    systems = {}
+    rows: dict[int, Measures] = {}
     for system, group in frame.groupby("system", sort=False):
         own = group.index.tolist()
         own_texts, own_plots = [texts[row] for row in own], [plots[row] for row in own]
@@ -43,7 +44,7 @@ def measure_file(
         rows |= dict(zip(own, each, strict=True))
         systems[str(system)] = _measure_set(own_texts, own_plots, own_verbs, each)
     keys = [key for key in ("prompt_id", "prompt") if key in outputs.columns]
-    features = frame[[*keys, "system"]].join(pd.DataFrame.from_dict(rows, "index", dtype=float))
+    features = frame[[*keys, "system"]].join(pd.DataFrame([*rows.values()], [*rows], dtype=float))
     notes = [note for note in outputs.notes if not note.startswith(("Features", "Columns not"))]
     notes += [f"Plots from {plot_column!r}."] if plot_column else []
     return Measured(systems, features, tuple(notes))

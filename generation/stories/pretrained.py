@@ -87,6 +87,13 @@ def folder_digest(folder: Path) -> str:
     return f"sha256:{digest.hexdigest()[:16]}"
 
 
+def word_embeddings(model: PreTrainedModel) -> torch.nn.Embedding:
+    words = model.get_input_embeddings()
+    if not isinstance(words, torch.nn.Embedding):
+        raise InputError(f"A {model.config.model_type} model does not read text. Choose another.")
+    return words
+
+
 def position_limit(model: PreTrainedModel) -> int:
     """The most tokens that a model can read. Relative positions, as in T5, set no limit."""
     return int(getattr(model.config, "max_position_embeddings", None) or 1 << 20)

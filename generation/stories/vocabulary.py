@@ -17,6 +17,7 @@ from generation.stories.notation import (
     respace,
     untagged,
 )
+from generation.stories.pretrained import word_embeddings
 
 PROMPT_TOKENS = 128
 
@@ -72,9 +73,9 @@ class Vocabulary:
 
     def teach_tags(self, model: PreTrainedModel, known: int) -> None:
         """Give a model whose tokenizer had `known` tokens an embedding for each tag."""
-        if self.size > model.get_input_embeddings().weight.shape[0]:
+        if self.size > len(word_embeddings(model).weight):
             model.resize_token_embeddings(self.size, mean_resizing=False)
-        layers = (model.get_input_embeddings(), model.get_output_embeddings())
+        layers = (word_embeddings(model), model.get_output_embeddings())
         with torch.no_grad():
             for tag, meaning in _TAG_MEANINGS.items():
                 if (token := self.encode(tag)[-1]) >= known:

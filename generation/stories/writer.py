@@ -65,9 +65,9 @@ class Writing:
         self.mask = mask.long()
         self.encoded = self.model.get_encoder()(input_ids=ids, attention_mask=self.mask)[0]
         self.tokens = torch.tensor([opening] * len(sources), device=device)
-        self.cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         layers = getattr(config, "num_decoder_layers", None) or config.decoder_layers
-        self.cache.self_attention_cache = ReservedCache(layers, len(opening) + max_tokens)
+        self.written = ReservedCache(layers, len(opening) + max_tokens)
+        self.cache = EncoderDecoderCache(self.written, DynamicCache())
 
     def logits(self) -> torch.Tensor:
         """Of the next token. Call this once for each `advance`."""
@@ -84,6 +84,7 @@ class Writing:
         self.tokens = tokens[:, None]
 
     def keep(self, rows: torch.Tensor) -> None:
-        self.cache.reorder_cache(rows)
+        self.written.keep(rows)
+        self.cache.cross_attention_cache.batch_select_indices(rows)
         self.mask, self.encoded = self.mask[rows], self.encoded[rows]
         self.tokens = self.tokens[rows]

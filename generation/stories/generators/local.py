@@ -87,7 +87,7 @@ class LocalGenerator:
     def _write(self, batch: Sequence[tuple[list[int], int]], sampling: Sampling) -> list[Generated]:
         rows, seeds = zip(*batch, strict=True)
         ids, mask = padded(rows, self.device, fill=self.pad, left=self.causal)
-        written = self.model.generate(
+        written = self.model.generate(  # type: ignore[operator]
             input_ids=ids,
             attention_mask=mask.long(),
             max_new_tokens=sampling.max_tokens,

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evalsuite.core.errors import InputError
 from generation.stories.notation import Example
+from generation.stories.pretrained import word_embeddings
 from generation.stories.rescorers import baselines
 from generation.stories.rescorers.baselines import Logits
 from generation.stories.rescorers.classifier import Classifier
@@ -91,7 +92,7 @@ def make_learner(
     if architecture == "trees":
         return _on_pairs(partial(baselines.boosted_trees, seed=training.seed), pairs)
     if architecture == "cnn":
-        words = Writer.load(source).model.get_input_embeddings().weight.detach()
+        words = word_embeddings(Writer.load(source).model).weight.detach()
         return _on_pairs(partial(baselines.convolution, words=words, seed=training.seed), pairs)
     classifier = new_classifier(source, vocabulary, causal=architecture == "causal")
     if not frozen:

@@ -30,8 +30,9 @@ class Scoring(ABC):
 
 
 class Rescorer(Protocol):
-    #: The aspects that it was trained for.
-    aspects: tuple[str, ...]
+    @property
+    def aspects(self) -> tuple[str, ...]:
+        """Those that it was trained for."""
 
     def start(self, contexts: Sequence[Sequence[int]], *, max_tokens: int, width: int) -> Scoring:
         """Begin plots of up to `max_tokens`, with up to `width` candidates for each token."""

@@ -78,7 +78,7 @@ class _CachedScoring(Scoring):
         self.written += 1
 
     def keep(self, rows: torch.Tensor) -> None:
-        self.cache.reorder_cache(rows)
+        self.cache.keep(rows)
         self.prompt_lengths = self.prompt_lengths[rows]
         self.padding = self.padding[rows]
         self.latest, self.total = self.latest[rows], self.total[rows]

@@ -57,5 +57,5 @@ def load_rescorer(folder: Path, vocabulary: Vocabulary) -> Rescorer:
         )
     loaded = {name: load_classifier(folder / name, causal=causal) for name in set(members.values())}
     if causal:
-        return CausalRescorer(*loaded.values(), aspects=tuple(members))
+        return CausalRescorer(loaded.popitem()[1], tuple(members))
     return EncoderRescorer({aspect: loaded[name] for aspect, name in members.items()})

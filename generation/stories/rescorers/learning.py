@@ -7,9 +7,9 @@ import torch
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from evalsuite.core.errors import InputError
-from generation.stories.pretrained import load_backbone, load_tokenizer
+from generation.stories.pretrained import load_backbone, load_tokenizer, word_embeddings
 from generation.stories.rescorers.classifier import Classifier
-from generation.stories.rescorers.pairs import Pair
+from generation.stories.rescorers.pairs import Pair, Tokens
 from generation.stories.rescorers.probes import fit_head, frozen_features, pair_loss
 from generation.stories.runtime import best_device
 from generation.stories.settings import ASPECTS, Progress, Training, silent
@@ -24,7 +24,7 @@ def new_classifier(source: str | Path, vocabulary: Vocabulary, *, causal: bool) 
     if config.is_encoder_decoder or looks_ahead == causal:
         wanted = "a causal model such as distilgpt2" if causal else "an encoder such as RoBERTa"
         raise InputError(f"{source} is a {config.model_type} model. This rescorer needs {wanted}.")
-    words = backbone.get_input_embeddings()
+    words = word_embeddings(backbone)
     table = vocabulary.translate(words.weight, load_tokenizer(source))
     words.weight = torch.nn.Parameter(table)
     words.padding_idx = None
@@ -34,7 +34,8 @@ def new_classifier(source: str | Path, vocabulary: Vocabulary, *, causal: bool) 
 
 def pair_logits(classifier: Classifier, pairs: Sequence[Pair]) -> list[torch.Tensor]:
     """Each pair's logits by prefix and side. A causal model judges every prefix that differs."""
-    rows, starts, places = [], [], []
+    rows: list[Tokens] = []
+    starts, places = [], []
     for pair in pairs:
         end = len(pair.positive)
         rows += pair.sides

@@ -6,12 +6,19 @@ from generation.rounds import advance, campaign_status
 from generation.steering.rounds import start_story_rounds
 from generation.steering.search import Steering
 from surveys.models import Study
-from surveys.simulate import Crowd, fill
+from surveys.simulate import Crowd, fill, simulate
 from surveys.studies import change_state
-from tests.analysis.surrogates.studies import likes_length, rated_study
-from tests.factories import make_study
+from tests.analysis.surrogates.studies import likes_length, rated_study, story
+from tests.factories import make_study, outputs_frame
 
 pytestmark = pytest.mark.django_db
+
+
+def first_round():
+    frame = outputs_frame(prompts=18, systems="ab", checks=True)
+    frame["text"] = [story(5 + 7 * row % 15, mark="") for row in frame.index]
+    study = make_study(frame=frame, pages_per_rater="all", state="draft")
+    return simulate(study, Crowd(careless=0, dropouts=0, opinion=likes_length))
 
 
 def learn(campaign):
@@ -24,13 +31,13 @@ def learn(campaign):
 @pytest.mark.parametrize(("opinion", "gain"), [(likes_length, True), (lambda *_: 0, False)])
 def test_rounds_go_on_only_while_raters_confirm_a_gain(endpoint, opinion, gain):
     endpoint.answer = lambda request: " ".join(f"w{n}" for n in range(2 + request["seed"] % 19))
-    campaign = start_story_rounds(rated_study(), Steering(model=endpoint.model, candidates=12))
+    campaign = start_story_rounds(first_round(), Steering(model=endpoint.model, candidates=6))
 
     job = learn(campaign)
     second = Study.objects.get(name=job.result["study"])
     assert (job.queue, second.state, second.spec.kind) == ("gpu", "draft", "likert")
     assert second.simulated
-    assert second.checks.count() == 8
+    assert second.checks.count() == second.prompts.count() > 12
     change_state(second, Study.State.OPEN)
     fill(second, Crowd(careless=0, dropouts=0, noise=0.2, opinion=opinion))
     learn(campaign)
@@ -41,7 +48,10 @@ def test_rounds_go_on_only_while_raters_confirm_a_gain(endpoint, opinion, gain):
         assert (
             rounds[1]["finding"] == "Simulated raters preferred the steered outputs on 'quality'."
         )
-        assert campaign.rounds.get(number=2).surrogate.load().origin.ratings == 72 + 48
+        assert (
+            campaign.rounds.get(number=2).surrogate.load().origin.ratings
+            == 108 + 3 * second.outputs.count()
+        )
     else:
         assert campaign.stopped.startswith("No gain")
 

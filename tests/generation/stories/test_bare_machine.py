@@ -23,3 +23,27 @@ def test_the_gpu_check_passes_with_only_torch_transformers_and_numpy():
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert set(json.loads(done.stdout)["checks"].values()) == {True}
+
+
+def test_the_bfloat16_path_runs_and_stays_close(monkeypatch, tiny):
+    """The precision that CUDA uses, on the CPU, which is all that the tests can count on."""
+    import torch
+
+    from benchmarks.decoding import cuda
+    from generation.stories import training
+    from generation.stories.finetuning import fine_tune_writer
+    from generation.stories.settings import Training
+    from generation.stories.writer import Writer
+    from tests.generation.toys import toy_examples
+
+    def losses():
+        settings = Training(max_steps=2, batch_size=2)
+        return fine_tune_writer(Writer.load(tiny("bart")), "plot", toy_examples(4), settings)
+
+    single = losses()
+    for module in (cuda, training):
+        monkeypatch.setattr(module, "best_dtype", lambda device: torch.bfloat16)
+
+    assert single != losses() == pytest.approx(single, rel=0.02)
+    report = cuda.measure(small=True, causal="distilgpt2", batches=[1])
+    assert report["checks"]["cache_equals_reencoding_bfloat16"]

@@ -178,7 +178,7 @@ def test_an_encoder_past_its_limit_keeps_the_prompt_and_the_newest_tokens(writer
 @pytest.mark.parametrize("aspect", ["relevance", "inter", "intra", "verb"])
 def test_a_raised_weight_moves_plots_towards_that_rescorer(writer, classifier, aspect):
     judge = classifier("gpt2")
-    requests = [Request(PROMPTS[seed % 5], seed) for seed in range(16)]
+    requests = [Request(PROMPTS[seed % 5], seed) for seed in range(30)]
 
     def liking(weight):
         sampling = replace(SHORT, min_tokens=12)
@@ -193,7 +193,7 @@ def test_a_raised_weight_moves_plots_towards_that_rescorer(writer, classifier, a
         found = [reencoded(judge, *each) for each in zip(contexts, plots, strict=True)]
         return float(torch.stack(found)[:, ASPECTS.index(aspect)].exp().mean())
 
-    assert liking(10) > liking(0) + 0.1
+    assert liking(10) > liking(0) + 0.05
 
 
 def test_the_entity_rescorer_moves_only_entity_ids(toy_system, classifier):

@@ -1,3 +1,5 @@
+import sys
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -81,3 +83,13 @@ def test_a_file_is_measured_by_system_and_by_output(english):
     assert (
         again.to_numpy().tolist() == measured.features.loc[planned.index, names].to_numpy().tolist()
     )
+
+
+def test_measuring_needs_no_torch_and_without_verbs_no_spacy(monkeypatch):
+    for name in ("torch", "transformers", "spacy"):
+        monkeypatch.setitem(sys.modules, name, None)
+    frame = pd.DataFrame({"text": ["a b a"]})
+
+    measured = measure_file(frame, verbs=False)
+
+    assert measured.features["tokens"].tolist() == [3]
