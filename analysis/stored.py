@@ -12,6 +12,8 @@ from surveys.models import Study
 from surveys.payments.summary import pay_summary
 from surveys.status import is_collecting
 
+# A panel's completion code and address would let any reader of a report claim pay or credit.
+_NOT_FOR_READERS: Any = {"wording": True, "recruiting": {"link"}}
 _PER_PAGE = ["prompt", "rater", "item", "excluded", "sequence", "seconds"]
 
 
@@ -85,7 +87,7 @@ def _design(study: Study, pages: pd.DataFrame) -> dict[str, Any]:
     used = pages[~pages["excluded"]]
     seconds = used["seconds"].dropna()
     return {
-        "spec": study.spec.model_dump(mode="json", exclude={"wording"}),
+        "spec": study.spec.model_dump(mode="json", exclude=_NOT_FOR_READERS),
         "mode": study.mode,
         "conduct": conduct_of(study),
         "imported": not study.slots.exists(),

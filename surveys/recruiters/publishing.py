@@ -65,13 +65,15 @@ class Quote:
 
 
 def terms_for(study: Study, changes: Mapping[str, JsonValue] | None = None) -> Recruiting:
-    """The study's `recruiting` section, with whatever is changed for this publication."""
+    """The study's `recruiting` section, with changes. None puts a key back to its default."""
     given = study.spec.recruiting.model_dump(mode="json", exclude_unset=True)
     for key, value in (changes or {}).items():
-        if value is not None:
-            section = given.get(key)
-            merges = isinstance(section, dict) and isinstance(value, dict)
-            given[key] = section | value if merges else value
+        if isinstance(value, dict) and isinstance(given.get(key), dict):
+            given[key] |= value
+        elif value is None:
+            given.pop(key, None)
+        else:
+            given[key] = value
     defaults = audience.default_terms(study, str(given.get("platform")).strip().lower())
     return validate(defaults | given, Recruiting, source=f"{study.name}: recruiting")
 

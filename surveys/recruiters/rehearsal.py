@@ -49,14 +49,15 @@ class Rehearsal:
 @contextmanager
 def rehearsing(study: Study, terms: Recruiting, *, mode: Study.Mode) -> Iterator[Rehearsal]:
     """Publish a copy on a new stand-in. On leaving, stop it and settle what is owed."""
-    if terms.platform not in _STAND_INS:
+    stand_in = _STAND_INS.get(terms.platform or "")
+    if stand_in is None:
         raise InputError(
             "Choose --platform prolific or mturk. A link-based panel has no API to stand in for: "
             "try its address yourself on a clone."
         )
     # Nobody is there to review, so doubtful work is paid at once.
     terms = terms.model_copy(update={"review_hours": 0})
-    with import_string(_STAND_INS[terms.platform])() as platform:
+    with import_string(stand_in)() as platform:
         platform.take_terms(terms)
         copy = rehearse(study, mode=mode)
         offer = publishing.quote(copy, terms, stand_in=platform.endpoint)

@@ -82,7 +82,7 @@ def decide(
     """Record a person's decision, for the next sync to carry out."""
     recruitment = submission.recruitment
     platform = bonuses.paying_platform(recruitment)
-    message, category = message.strip(), category.strip().upper()
+    message, category = message.replace("\0", "").strip(), category.strip().upper()
     with study_lock(recruitment.study_id):
         submission.refresh_from_db()
         approved = decision == Decision.APPROVE and submission.state == State.APPROVED
@@ -93,7 +93,7 @@ def decide(
         else:
             _check(platform, submission, decision, message=message, category=category)
             submission.decision, submission.message = decision, message
-            submission.category = category
+            submission.category = category if category in platform.rejection_categories else ""
         submission.pay_at = None
         submission.save()
         action = f"decided to {decision}"

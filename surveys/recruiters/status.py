@@ -78,6 +78,10 @@ def _budget_needed(recruiter: Recruiter) -> int | None:
 def _advice(recruiter: Recruiter, facts: dict[str, Any]) -> Iterator[str]:
     recruitment, name = recruiter.recruitment, facts["name"]
     hiring = recruitment.state != Recruitment.State.STOPPED
+    if recruitment.rehearsal:
+        if recruitment.study.simulated and not facts["full"]:
+            yield "The rehearsal ended short of full: its budget ran out, or a check is held."
+        return
     if needed := facts["budget_needed_cents"]:
         yield (
             "The study needs more raters than the budget covers. To hire them: "

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
+from django.db.models import Q
 from django.utils import timezone
 
 from evalsuite.core.audit import audit
@@ -21,7 +22,7 @@ Decision = Submission.Decision
 
 # A platform's reads lag its writes, so an older answer must not undo a newer one.
 _CANNOT_FOLLOW: dict[str, set[str]] = {
-    State.APPROVED: set(State) - {State.APPROVED},
+    State.APPROVED: set(State.values) - {State.APPROVED},
     State.REJECTED: {State.WORKING, State.SUBMITTED},
     State.SUBMITTED: {State.WORKING},
 }
@@ -114,7 +115,10 @@ def _follow(submission: Submission, rater: Rater) -> None:
 
 
 def _is_second_turn(submission: Submission) -> bool:
-    others = submission.recruitment.submissions.exclude(pk=submission.pk).exclude(worker_id="")
+    recruitment = submission.recruitment
+    others = Submission.objects.filter(
+        recruitment__study_id=recruitment.study_id, recruitment__platform=recruitment.platform
+    ).exclude(Q(pk=submission.pk) | Q(worker_id=""))
     return others.filter(
         worker_id=submission.worker_id, verified=True, rater__barred="", rater__pages_done__gt=0
     ).exists()
@@ -129,9 +133,15 @@ def lapse_rivals(submission: Submission) -> None:
 
 def lapse_overdue(recruiter: Recruiter) -> None:
     """Free the slots of unconfirmed work. It counts again if the platform confirms it later."""
-    recruitment = recruiter.recruitment
+    recruitment, now = recruiter.recruitment, timezone.now()
+    # A panel's list can be days away, and its dropouts' replacements need their pages sooner.
+    walked_off = Q(
+        rater__stage=Stage.RATING,
+        rater__slot__isnull=False,
+        rater__leased_at__lt=now - recruitment.time_allowed,
+    )
     overdue = recruitment.submissions.filter(
-        verified=False, created_at__lt=timezone.now() - recruiter.time_to_confirm
+        Q(created_at__lt=now - recruiter.time_to_confirm) | walked_off, verified=False
     ).exclude(state=State.LAPSED, rater__barred__gt="")
     if overdue.exists():
         with study_lock(recruitment.study_id):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from surveys.models import Study
@@ -28,10 +28,14 @@ MAX_PROBLEMS = 10
 Series = Callable[[Platform], Iterator[Step]]
 
 
+def _real() -> QuerySet[Recruitment]:
+    """A rehearsal is synced only by the command that runs its stand-in."""
+    return Recruitment.objects.filter(study__mode=Study.Mode.REAL)
+
+
 def sync_due() -> None:
-    """The scheduler's action. A rehearsal is synced by the command that runs it."""
-    due = Recruitment.objects.filter(due_at__lte=timezone.now(), study__mode=Study.Mode.REAL)
-    for recruitment in due.order_by("due_at"):
+    """The scheduler's action."""
+    for recruitment in _real().filter(due_at__lte=timezone.now()).order_by("due_at"):
         try:
             sync(recruitment)
         except Exception:
@@ -41,7 +45,7 @@ def sync_due() -> None:
 def sync_study(study: Study) -> list[str]:
     """Sync now, and return whatever went wrong."""
     problems: list[str] = []
-    recruitments = list(study.recruitments.order_by("pk"))
+    recruitments = list(_real().filter(study=study).order_by("pk"))
     for recruitment in recruitments:
         if recruitment.due_at or recruitment is recruitments[-1]:
             busy = ["Another sync is under way. The scheduler will finish what it leaves."]

@@ -59,11 +59,13 @@ class TermsForm(forms.Form):
         return terms.model_dump() | terms.link.model_dump() | names
 
     def changes(self) -> dict[str, JsonValue]:
-        given: dict[str, JsonValue] = {k: str(v) for k, v in self.cleaned_data.items() if v}
+        given: dict[str, JsonValue] = {
+            key: str(value) if value else None for key, value in self.cleaned_data.items()
+        }
         for key in _AUDIENCE_KEYS:
-            if key in given:
+            if given[key]:
                 given[key] = [*self.cleaned_data[key].replace(",", " ").split()]
-        given["link"] = {key: given.pop(key) for key in _LINK_KEYS if key in given}
+        given["link"] = {key: given.pop(key) for key in _LINK_KEYS}
         return given
 
 

@@ -24,7 +24,7 @@ from surveys.panel.frame import (
 from surveys.payments.cost import estimate_cost
 from surveys.payments.money import read_amount, show, to_cents, to_units
 from surveys.recruiters import publishing
-from surveys.recruiters.base import recruiter_class
+from surveys.recruiters.base import recruiter_for
 from surveys.recruiters.status import recruiting_status, status_rows
 from surveys.recruiters.sync import sync_study
 
@@ -42,11 +42,12 @@ def recruiting(request: PanelRequest, study: Study) -> HttpResponse:
         context["rows"] = estimate_cost(study).rows()
         return render(request, "recruiters/unpublished.html", context)
     facts = recruiting_status(study, with_address=request.can_edit)
+    recruitment = publishing.latest(study)
     context |= {
         "facts": facts,
         "rows": status_rows(facts),
-        "recruitment": publishing.latest(study),
-        "platform": recruiter_class(facts["platform"]),
+        "recruitment": recruitment,
+        "platform": recruiter_for(recruitment),
         "needed": facts["budget_needed_cents"]
         and show(facts["budget_needed_cents"], facts["currency"]),
     }

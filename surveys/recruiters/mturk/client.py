@@ -2,20 +2,23 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from surveys.recruiters import calls
 from surveys.recruiters.calls import Missing, OutcomeUnknown, Refused, Throttled, Unavailable
 
 if TYPE_CHECKING:
+    import boto3
     from botocore.exceptions import ClientError
     from mypy_boto3_mturk import MTurkClient
 
 T = TypeVar("T")
 
+_session_lock = threading.Lock()
 _BAD_CREDENTIALS = {
     "AccessDeniedException",
     "ExpiredTokenException",
@@ -84,24 +87,34 @@ class Client:
 
 @lru_cache(maxsize=8)
 def _boto(endpoint: str, credentials: Credentials) -> "MTurkClient":
-    import boto3
     from botocore.config import Config
 
     # Its debug log holds every request's headers.
     logging.getLogger("botocore").setLevel(logging.WARNING)
-    session = boto3.Session(
-        aws_access_key_id=credentials.key_id,
-        aws_secret_access_key=credentials.secret,
-        aws_session_token=credentials.session_token or None,
-        region_name="us-east-1",
-    )
     config = Config(
         # A retry of botocore's own would hide that a first attempt was made.
         retries={"total_max_attempts": 1},
         connect_timeout=calls.TIMEOUT_SECONDS,
         read_timeout=calls.TIMEOUT_SECONDS,
         # The "auto" mode asks the instance metadata service where it runs.
-        defaults_mode="legacy",
+        defaults_mode="legacy",  # type: ignore[arg-type]
         proxies={} if calls.is_loopback(endpoint) else None,
     )
-    return session.client("mturk", endpoint_url=endpoint, config=config)
+    with _session_lock:
+        return _session().client(
+            "mturk",
+            region_name="us-east-1",
+            endpoint_url=endpoint,
+            aws_access_key_id=credentials.key_id,
+            aws_secret_access_key=credentials.secret,
+            aws_session_token=credentials.session_token or None,
+            config=config,
+        )
+
+
+@cache
+def _session() -> "boto3.Session":
+    """Shared, since it takes a while to load its models. It is not thread-safe."""
+    import boto3
+
+    return boto3.Session()

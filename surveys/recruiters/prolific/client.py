@@ -29,11 +29,11 @@ class Client:
 
     def get(self, path: str, shape: type[Reply], **query: str | int) -> Reply:
         return calls.patiently(
-            lambda: _read(self._send("GET", path, query=query), shape), reads=True
+            lambda: read_reply(self._send("GET", path, query=query), shape), reads=True
         )
 
     def get_once(self, path: str, shape: type[Reply]) -> Reply:
-        return _read(self._send("GET", path, timeout=HURRIED_TIMEOUT_SECONDS), shape)
+        return read_reply(self._send("GET", path, timeout=HURRIED_TIMEOUT_SECONDS), shape)
 
     def get_all(self, path: str, shape: type[Reply], **query: str) -> Iterator[Reply]:
         """Stop at the first page with no next link: the page after it is a 404."""
@@ -52,7 +52,7 @@ class Client:
     def post(
         self, path: str, body: Mapping[str, object], shape: type[Reply], *, harmless: bool = False
     ) -> Reply:
-        return _read(self.write("POST", path, body, harmless=harmless), shape)
+        return read_reply(self.write("POST", path, body, harmless=harmless), shape)
 
     def _send(
         self,
@@ -105,7 +105,7 @@ def _explanation(response: "httpx.Response") -> str:
     return f"{title} {detail if isinstance(detail, str) else json.dumps(detail)}".strip()
 
 
-def _read(response: "httpx.Response", shape: type[Reply]) -> Reply:
+def read_reply(response: "httpx.Response", shape: type[Reply]) -> Reply:
     try:
         document = response.json()
     except ValueError:

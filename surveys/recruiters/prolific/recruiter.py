@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from functools import cached_property
 from html import escape
 from statistics import fmean, stdev
@@ -164,7 +165,7 @@ class Prolific(Platform):
             "prolific_id_option": "url_parameters",
             "total_available_places": listing.wanted_places,
             "estimated_completion_time": recruitment.minutes,
-            "maximum_allowed_time": recruitment.time_allowed.total_seconds() // 60,
+            "maximum_allowed_time": recruitment.time_allowed // timedelta(minutes=1),
             "reward": recruitment.reward_cents,
             "completion_codes": list(self._completion_codes()),
             "filters": [*self._filters(), *self.terms.prolific.filters],

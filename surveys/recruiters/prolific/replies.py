@@ -69,4 +69,3 @@ class Secret(BaseModel):
 
 class Subscription(BaseModel):
     id: str
-    target_url: str

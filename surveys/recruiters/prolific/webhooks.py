@@ -6,10 +6,10 @@ import hmac
 from collections.abc import Mapping
 from contextlib import suppress
 
-from surveys.recruiters.calls import Missing, Refused
+from surveys.recruiters.calls import OutcomeUnknown, Refused
 from surveys.recruiters.models import Recruitment
 from surveys.recruiters.prolific import replies
-from surveys.recruiters.prolific.client import Client
+from surveys.recruiters.prolific.client import Client, read_reply
 
 EVENT = "submission.status.change"
 
@@ -27,28 +27,24 @@ def is_signed(recruitment: Recruitment, headers: Mapping[str, str], body: bytes)
 
 
 def subscribe(client: Client, recruitment: Recruitment, workspace: str) -> None:
-    """A workspace that refuses, as it may when another program has the hook, is only polled."""
-    try:
+    """Tried once. If it fails, as it may when another program has the hook, we only poll."""
+    wish = {
+        "event_type": EVENT,
+        "target_url": f"{recruitment.entry_url}hook/",
+        "workspace_id": workspace,
+    }
+    with suppress(Refused, OutcomeUnknown):
         recruitment.note(hook_secret=_secret(client, workspace))
-        target = f"{recruitment.entry_url}hook/"
-        # One whose confirmation was lost is of no use: its handshake is not given out again.
-        for old in list(
-            client.get_all("/hooks/subscriptions/", replies.Subscription, workspace_id=workspace)
-        ):
-            if old.target_url == target:
-                client.write("DELETE", f"/hooks/subscriptions/{old.id}/", {})
-        wish = {"event_type": EVENT, "target_url": target, "workspace_id": workspace}
         made = client.write("POST", "/hooks/subscriptions/", wish)
-        hook_id = made.json()["id"]
+        hook_id = read_reply(made, replies.Subscription).id
+        recruitment.note(hook_id=hook_id)
         handshake = {"secret": made.headers.get("X-Hook-Secret", "")}
-        client.write("POST", f"/hooks/subscriptions/{hook_id}/", handshake)
-    except Refused:
-        hook_id = ""
-    recruitment.note(hook_id=hook_id)
+        client.write("POST", f"/hooks/subscriptions/{hook_id}/", handshake, harmless=True)
+    recruitment.note(hook_id=recruitment.notes.get("hook_id", ""))
 
 
 def unsubscribe(client: Client, recruitment: Recruitment) -> None:
-    with suppress(Missing):
+    with suppress(Refused):
         client.write("DELETE", f"/hooks/subscriptions/{recruitment.notes['hook_id']}/", {})
     recruitment.note(hook_id="", hook_secret="")
 

@@ -1,5 +1,6 @@
 import pytest
 
+from analysis.stored import study_ratings
 from evalsuite.core.errors import InputError
 from surveys.rater.exits import exit_for
 from surveys.recruiters import publishing
@@ -106,3 +107,22 @@ def test_trusted_ids_count_at_once_and_latecomers_get_their_code(db):
     with pytest.raises(TurnedAway) as refusal:
         arrive(recruitment, {"id": "late"})
     assert refusal.value.leave.code == "DONE"
+
+
+def test_a_dropouts_pages_reopen_long_before_the_roster_comes(db, clock):
+    recruitment = publish()
+    visitor(recruitment, id="ann").rate_all()
+    visitor(recruitment, id="bob").rate()
+    clock.advance(hours=1)
+
+    sync(recruitment)
+
+    pages = progress(recruitment.study)
+    assert (pages.unconfirmed, pages.open) == (2, 4)
+
+
+def test_a_report_does_not_give_away_the_completion_code(db):
+    recruitment = publish(completion_code="SECRET", trust_ids=True)
+    visitor(recruitment, id="ann").rate_all()
+
+    assert "SECRET" not in str(study_ratings(recruitment.study).source)

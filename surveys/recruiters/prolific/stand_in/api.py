@@ -43,7 +43,6 @@ _ROUTES = {
     "pay_bonus": "POST /bulk-bonus-payments/*/pay/",
     "list_secrets": "GET /hooks/secrets/",
     "create_secret": "POST /hooks/secrets/",
-    "list_hooks": "GET /hooks/subscriptions/",
     "create_hook": "POST /hooks/subscriptions/",
     "confirm_hook": "POST /hooks/subscriptions/*/",
     "delete_hook": "DELETE /hooks/subscriptions/*/",
@@ -281,10 +280,6 @@ class ResearcherApi(StandIn, ABC):
     def _create_secret(self, asked: Json) -> Reply:
         self.hook_secret = self.new_id(HEX, 40)
         return Reply.json(201, {"value": self.hook_secret})
-
-    def _list_hooks(self, asked: Json) -> Json:
-        rows = [{"id": key, "target_url": hook["target_url"]} for key, hook in self.hooks.items()]
-        return self._page(asked, rows)
 
     def _create_hook(self, asked: Json) -> Reply:
         _require(self.hook_secret, "Create a secret first.")
