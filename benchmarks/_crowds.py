@@ -50,10 +50,10 @@ class Study:
     def frame(self) -> pd.DataFrame:
         """As a researcher's file would have it, with names for ids."""
         rows, columns = self.values.shape
-        names = _names("system ", np.arange(self.design.systems))
+        names = named("system ", np.arange(self.design.systems))
         table = {
-            "prompt": _names("p", np.repeat(self.prompt, columns)),
-            "rater": _names("w", self.rater.ravel()),
+            "prompt": named("p", np.repeat(self.prompt, columns)),
+            "rater": named("w", self.rater.ravel()),
         }
         if self.design.kind == "likert":
             scores = self.values.ravel().astype(int)
@@ -90,11 +90,11 @@ def _raters(design: Design, rng: np.random.Generator) -> Codes:
     if design.raters > 200 and not design.uneven:
         first = rng.integers(design.raters, size=(design.prompts, 1))
         gaps = rng.integers(1, design.raters // design.judges + 1, (design.prompts, design.judges))
-        return ((first + gaps.cumsum(axis=1)) % design.raters).ravel()
+        return np.ravel(first + gaps.cumsum(axis=1)).astype(np.intp) % design.raters
     keenness = -np.log(np.arange(1, design.raters + 1)) * design.uneven
     race = keenness + rng.gumbel(size=(design.prompts, design.raters))
     return np.argsort(-race, axis=1)[:, : design.judges].ravel()
 
 
-def _names(prefix: str, codes: Codes) -> np.ndarray:
+def named(prefix: str, codes: Codes) -> np.ndarray:
     return np.array([f"{prefix}{code:02}" for code in range(codes.max() + 1)], dtype=object)[codes]

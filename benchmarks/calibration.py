@@ -73,7 +73,7 @@ def compare(study: Study) -> list[Comparison]:
 
 def null_rates(design: Design, count: int) -> dict[str, float]:
     """The share of studies with any false verdict, and of intervals that cover the true zero."""
-    rows = []
+    rows: list[list[float]] = []
     for study in _studies(design, count):
         found = compare(study)
         decided = verdicts(found)
@@ -81,7 +81,7 @@ def null_rates(design: Design, count: int) -> dict[str, float]:
             [
                 any(verdict.significant for verdict in decided),
                 any(verdict.p_holm < 0.05 for verdict in decided),
-                np.mean([(each.difference.p or 0) >= 0.05 for each in found]),
+                sum((each.difference.p or 0) >= 0.05 for each in found) / len(found),
             ]
         )
     keys = ("false_verdicts", "false_by_wilcoxon_alone", "covers_no_gap")
@@ -134,5 +134,8 @@ def _intervals(study: Study) -> dict[str, Interval]:
         games = Games(first, second, (values + 1) / 2, prompt, rater)
         log = fit_strengths(games.wins(study.design.systems)).log
         estimates["strength"] = Uncertainty(games, log).estimate(0)
-    found: dict[str, Interval] = {key: (e.value, *e.interval()) for key, e in estimates.items()}
-    return found | {"alpha": (alpha.value or 0, alpha.low, alpha.high)}
+    found: dict[str, Interval] = {"alpha": (alpha.value or 0, alpha.low, alpha.high)}
+    for key, estimate in estimates.items():
+        low, high = estimate.interval()
+        found[key] = (estimate.value, low, high)
+    return found

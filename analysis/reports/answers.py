@@ -83,6 +83,13 @@ class Answers:
             return None
         return self.rows[name].to_numpy(dtype=np.float64, na_value=np.nan)
 
+    def item_index(self, *sides: Codes) -> pd.MultiIndex:
+        """Each item's prompt, and its system on each of these sides, by name."""
+        levels = [self.prompt_names, *[self.systems] * len(sides)]
+        return pd.MultiIndex(
+            levels, [codes[self.item_rows].tolist() for codes in (self.prompt, *sides)]
+        )
+
     def crowd_at(self, rows: Codes | Mask) -> Codes | None:
         return None if self.crowd is None else self.crowd[rows]
 

@@ -65,15 +65,16 @@ def _criteria(names: list[str], total: int) -> str:
 
 
 def _undecided(names: list[str], criteria: Mapping[str, Criterion]) -> str:
-    where = _criteria(names, len(criteria))
-    if any(_separates(criteria[name]) for name in names):
-        return f"On {where}, some systems differ, but none is shown to be ahead of all the rest."
-    return f"On {where}, the data do not show a difference between systems."
-
-
-def _separates(found: Criterion) -> bool:
-    ranks = (system.rank_low or 1 for system in found.systems.values())
-    return any(pair.significant for pair in found.pairs) or max(ranks) > 1
+    found = [criteria[name] for name in names]
+    if any(each.ranks_from == "strengths" for each in found):
+        claim = "no system is shown to be ahead of all the rest."
+    elif any(pair.significant for each in found for pair in each.pairs):
+        claim = "some systems differ, but none is shown to be ahead of all the rest."
+    else:
+        claim = "the data do not show a difference between systems."
+    if len(criteria) == 1:
+        return claim.capitalize()
+    return f"On {_criteria(names, len(criteria))}, {claim}"
 
 
 def _answer(found: Criterion, level: float) -> Iterator[str]:
@@ -168,9 +169,10 @@ def _direct_results(found: Criterion, level: float) -> Iterator[str]:
 def _count_of_verdicts(found: Criterion) -> str:
     count, total = sum(bool(pair.significant) for pair in found.pairs), len(found.pairs)
     if count == total:
-        return f"All {total:,} pairs that were compared differ significantly."
+        return f"All {total:,} pairs compared head to head differ significantly."
     verb = "differs" if count <= 1 else "differ"
-    return f"Of {counted(total, 'pair')} compared, {count or 'none'} {verb} significantly."
+    compared = f"{counted(total, 'pair')} compared head to head"
+    return f"Of {compared}, {count or 'none'} {verb} significantly."
 
 
 def _gap(found: Criterion, pair: Pair, system: str, level: float) -> Iterator[str]:

@@ -145,13 +145,12 @@ def correlations(
 
 def _item_table(answers: Answers, material: Material, order: list[str]) -> pd.DataFrame:
     """One row for each item: its mean answer first, then what else is known of it."""
-    first = answers.item_rows
     value, known = means(answers.item, answers.value), material.features_of(answers, answers.system)
-    sides = [answers.system[first]]
+    sides = [answers.system]
     if answers.rival is not None:
-        sides.append(answers.rival[first])
+        sides.append(answers.rival)
         place = pd.Index(order).get_indexer(pd.Index(answers.systems))
-        sign = np.where(place[sides[0]] <= place[sides[1]], 1.0, -1.0)
+        sign = np.where(place[answers.system] <= place[answers.rival], 1.0, -1.0)[answers.item_rows]
         value, rivals = value * sign, material.features_of(answers, answers.rival)
         known = {f"{name} (difference)": sign * (x - rivals[name]) for name, x in known.items()}
     known = dict(list(known.items())[-MAX_CORRELATED_FEATURES:])
@@ -160,7 +159,5 @@ def _item_table(answers: Answers, material: Material, order: list[str]) -> pd.Da
         counts = totals(answers.item, timed * 1.0)
         mean = ratio(totals(answers.item, np.nan_to_num(seconds)), counts)
         known["seconds on the page"] = np.where(counts > 0, mean, np.nan)
-    index = pd.MultiIndex(
-        [answers.prompt_names, *[answers.systems] * len(sides)], [answers.prompt[first], *sides]
-    )
+    index = answers.item_index(*sides)
     return pd.DataFrame(np.column_stack([value, *known.values()]), index, [answers.name, *known])

@@ -12,8 +12,7 @@ from evalsuite.core.text_files import write_file
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
-\usepackage{booktabs,graphicx,longtable}
-\begin{document}
+\usepackage{array,booktabs,graphicx,iftex,longtable}
 """
 
 
@@ -44,7 +43,12 @@ def to_latex(report: Report) -> str:
     def heading(text: str, depth: int) -> str:
         return rf"\section*{{{text}}}" if depth == 1 else rf"\clearpage\subsection*{{{text}}}"
 
-    return _PREAMBLE + _document(report, latex_text, heading, Table.to_latex) + "\\end{document}\n"
+    body = _document(report, latex_text, heading, Table.to_latex)
+    # pdfLaTeX stops at a letter that it has no font for, so it is given the code point to print.
+    codes = sorted({f"{ord(mark):04X}" for mark in body if mark > "ſ" and mark not in "‘’“”—…"})
+    stand_ins = "".join(f"\\DeclareUnicodeCharacter{{{code}}}{{U+{code}}}\n" for code in codes)
+    fonts = f"\\ifPDFTeX\n\\usepackage[T1]{{fontenc}}\n{stand_ins}\\fi\n"
+    return f"{_PREAMBLE}{fonts}\\begin{{document}}\n{body}\\end{{document}}\n"
 
 
 def _document(

@@ -59,7 +59,7 @@ def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
         most = counted(max(pair.n for pair in small), found.unit)
         yield (
             f"{_some(small, found)}: with no more than {most}, even a unanimous result is too "
-            "little to be sure of significance."
+            f"little for p < {alpha / len(found.pairs):.2g}, which a lone difference has to reach."
         )
     if doubted := [pair for pair in pairs if is_doubted(pair, alpha)]:
         yield f"{_some(doubted, found)}: not significant. The rank test passes, but {doubt(found)}."

@@ -52,11 +52,7 @@ class Material:
         """Each feature of one output of each item. `system` gives that output, by answer."""
         if self.features.empty:
             return {}
-        first = answers.item_rows
-        wanted = pd.MultiIndex(
-            [answers.prompt_names, answers.systems], [answers.prompt[first], system[first]]
-        )
-        found = self.features.reindex(wanted)
+        found = self.features.reindex(answers.item_index(system))
         return {str(name): column.to_numpy(np.float64) for name, column in found.items()}
 
 

@@ -100,18 +100,18 @@ def _parts(name: str, found: Criterion, level: float) -> Iterator[Part]:
             "systems": tabulate.systems(name, found, level),
         },
         "Pairs": {
-            "friedman": likert and _friedman(likert),
+            "friedman": _friedman(likert) if likert else None,
             "gaps": charts.gaps(name, found, level),
             "verdicts": charts.significance(name, found),
             "win-matrix": charts.win_matrix(name, found),
             "pairs": tabulate.pairs(name, found, level),
-            "votes": chosen and tabulate.votes(name, chosen),
+            "votes": tabulate.votes(name, chosen) if chosen else None,
         },
         "Agreement and other checks": {
             "agreement": tabulate.agreement(name, found, level),
             "effects": tabulate.effects(name, found, level),
             "exclusions": tabulate.exclusions(name, found, level),
-            "mixed-model": likert and tabulate.mixed_model(name, likert),
+            "mixed-model": tabulate.mixed_model(name, likert) if likert else None,
             **(_confidence(name, chosen) if chosen else {}),
             **{
                 f"by-{slug}": tabulate.breakdown(name, found, attribute, level)

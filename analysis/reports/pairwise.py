@@ -152,7 +152,8 @@ def _inferred(answers: Answers) -> Floats | None:
         mirrored=answers.mirrored,
         family=compact(answers.subject[answers.item_rows]),
     )
-    return fit.posterior @ labels
+    expected: Floats = fit.posterior @ labels
+    return expected
 
 
 def _confidence(answers: Answers, rival: Codes) -> Confidence | None:

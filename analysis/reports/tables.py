@@ -25,6 +25,12 @@ _STYLES: dict[Style, Callable[[float], str]] = {
     "percent": lambda value: percent(value, 1),
     "p": p_value,
 }
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Delta Sigma Omega"
+)
+_MATHS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΔΣΩ", _GREEK.split(), strict=True))
+_MATHS |= {"≤": "le", "≥": "ge", "≈": "approx", "→": "to"}
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -39,8 +45,7 @@ _LATEX = {
     "*": "{*}",
     "−": "$-$",
     "–": "--",
-    "χ": r"$\chi$",
-    "²": "$^2$",
+    **{mark: f"$\\{name}$" for mark, name in _MATHS.items()},
 }
 #: A longer table is set as a `longtable`, which breaks across pages.
 _ROWS_ON_A_PAGE = 40
@@ -114,7 +119,7 @@ class Table:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def to_latex(self) -> str:
-        """Needs booktabs and graphicx and, past 40 rows, longtable."""
+        """Needs booktabs and graphicx and, past 40 rows, array and longtable."""
         shown = self.shown()
         header, *body = (
             " & ".join(map(latex_text, row)) + r" \\"
@@ -124,7 +129,8 @@ class Table:
         if len(body) > _ROWS_ON_A_PAGE:
             # A long table cannot be scaled to fit, so its names wrap instead.
             names = sum(column.style == "text" for column in self.columns)
-            wrapped = rf"p{{{min(0.42 / max(names, 1), 0.3):.2f}\linewidth}}"
+            width = min(0.48 / max(names, 1), 0.3)
+            wrapped = rf">{{\raggedright\arraybackslash}}p{{{width:.2f}\linewidth}}"
             layout = "".join(wrapped if c.style == "text" else "r" for c in self.columns)
             lines = [
                 r"{\scriptsize\setlength{\tabcolsep}{3pt}",

@@ -151,8 +151,10 @@ def intraclass(values: Floats, unit: Codes, rater: Codes | None = None) -> Icc |
 def _categories(values: Floats) -> Codes:
     """Codes in the order of the values. Points on a rating scale need no sorting."""
     shifted = values - values.min()
-    if shifted.max() < 1000 and ((codes := shifted.astype(np.intp)) == shifted).all():
-        return codes
+    if shifted.max() < 1000:
+        codes: Codes = shifted.astype(np.intp)
+        if (codes == shifted).all():
+            return codes
     return np.unique(values, return_inverse=True)[1]
 
 

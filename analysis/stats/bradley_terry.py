@@ -28,7 +28,8 @@ class Games:
         """The points that each row's system took from each column's."""
         cell = self.first * k + self.second
         won = totals(cell, self.points, k * k).reshape(k, k)
-        return won + (totals(cell, size=k * k).reshape(k, k) - won).T
+        lost = totals(cell, 1 - self.points, k * k).reshape(k, k)
+        return won + lost.T
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def fit_strengths(wins: Floats) -> Strengths:
     beats = _reach(wins > 0)
     group = _reach(wins + wins.T > 0).argmax(axis=1)
     obstacle: Obstacle | None = None if beats.all() else "split" if group.any() else "unbeaten"
-    unbeaten = (beats >= beats.T).all(axis=1) & (obstacle == "unbeaten")
+    unbeaten = ((beats < beats.T).sum(axis=1) == 0) & (obstacle == "unbeaten")
     return Strengths(_maximise(wins, prior=float(obstacle is not None)), obstacle, group, unbeaten)
 
 
@@ -135,7 +136,8 @@ def _reach(edges: Mask) -> Mask:
 
 def _information(games: Floats, chance: Floats) -> Floats:
     weight = games * chance * (1 - chance)
-    return np.diag(weight.sum(axis=1)) - weight
+    information: Floats = np.diag(weight.sum(axis=1)) - weight
+    return information
 
 
 def _maximise(wins: Floats, *, prior: float) -> Floats:
@@ -159,4 +161,4 @@ def _maximise(wins: Floats, *, prior: float) -> Floats:
         log += step
         if np.abs(step).max() < 1e-10:
             break
-    return log - log.mean()
+    return log - float(log.mean())

@@ -5,7 +5,7 @@ call them thousands of times. They check nothing.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from analysis.stats.rank_tests import RankTest, holm, rank_sum, signed_rank
 MIN_RATERS = 5
 #: The fewest pairs with which Wilcoxon's test can reach p < 0.05.
 MIN_PAIRS = 6
+_DOMINANT_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,26 @@ def _interval_p(comparison: Comparison) -> float:
     return comparison.test.p if comparison.uniform else 1.0
 
 
+def _most_df(term: Term) -> float:
+    """In a large crowd, one pair can still rest on a few raters, or mostly on one. Their agreeing
+    is then no sign that tastes are shared, and they count only as the few that they are."""
+    if term.rater is None:
+        return np.inf
+    shares = totals(term.rater, term.weight)
+    if np.count_nonzero(shares) >= MIN_RATERS and shares.max() <= _DOMINANT_SHARE:
+        return np.inf
+    return max(1 / float(shares @ shares) - 1, 1.0)
+
+
 def _comparison(
     test: RankTest, value: float, terms: list[Term], n: int, differences: Floats
 ) -> Comparison:
     estimate = clustered_estimate(value, terms)
+    if estimate.df is not None:
+        estimate = replace(estimate, df=min(estimate.df, *map(_most_df, terms)))
     ahead, behind = int((differences > 0).sum()), int((differences < 0).sum())
     record = (ahead, behind, len(differences) - ahead - behind)
     uniform = estimate.se is None and all(
-        distinct(term.prompt) > 1 and (term.rater is None or distinct(term.rater) >= MIN_RATERS)
-        for term in terms
+        distinct(term.prompt) > 1 and _most_df(term) == np.inf for term in terms
     )
     return Comparison(test, estimate, n, record, terms[0].rater is not None, uniform)

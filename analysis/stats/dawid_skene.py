@@ -51,7 +51,7 @@ def fit_dawid_skene(
     previous, iterations = -np.inf, 0
     while True:
         iterations += 1
-        counts = answers.T @ posterior
+        counts = np.asarray(answers.T @ posterior)
         if mirrored is not None:
             counts = counts[:cells] + counts[cells:, ::-1]
         confusion = counts.reshape(-1, labels, labels) + PSEUDO_COUNT
@@ -67,10 +67,11 @@ def fit_dawid_skene(
 
 def _log_prior(posterior: Floats, family: Codes | None) -> Floats:
     if family is None:
-        counts = np.ones(len(posterior)) @ posterior + 1
-        return np.log(counts / counts.sum())
-    counts = np.column_stack([totals(family, share) for share in posterior.T]) + 1
-    return np.log(counts / counts.sum(axis=1, keepdims=True))[family]
+        counts = np.ones((1, len(posterior))) @ posterior + 1
+    else:
+        counts = np.column_stack([totals(family, share) for share in posterior.T]) + 1
+    prior: Floats = np.log(counts / counts.sum(axis=1, keepdims=True))
+    return prior if family is None else prior[family]
 
 
 def _normalise(log_joint: Floats) -> tuple[Floats, float]:

@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 from math import log, pi
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array, hstack, vstack
 from scipy.special import chdtrc
 
@@ -130,12 +130,16 @@ def _minimise(
     deviance: Callable[[Floats], float], sizes: Floats, start: Floats | None = None
 ) -> tuple[Floats, float]:
     """Search on log(1 + size * ratio), which is well scaled and still reaches zero."""
+
+    def at(point: Floats) -> float:
+        return deviance(np.expm1(point) / sizes)
+
     found = minimize(
-        lambda point: deviance(np.expm1(point) / sizes),
+        at,
         np.ones(len(sizes)) if start is None else np.log1p(start * sizes),
         method="L-BFGS-B",
         jac="3-point",
-        bounds=[(0, log(_MAX_RATIO * size)) for size in sizes],
+        bounds=Bounds(np.zeros(len(sizes)), np.log(_MAX_RATIO * sizes)),
         options={"ftol": 1e-13, "gtol": 1e-5, "maxiter": 60},
     )
     return np.expm1(found.x) / sizes, float(found.fun)

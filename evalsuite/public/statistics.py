@@ -160,7 +160,7 @@ def _column(frame: pd.DataFrame, name: str) -> pd.Series:
 def _coded(frame: pd.DataFrame, name: str) -> tuple[Codes, pd.Index]:
     codes, values = pd.factorize(_column(frame, name))
     if codes.min() < 0:
-        row = frame.index[codes.argmin()]
+        row = frame.index[int(codes.argmin())]
         raise InputError(f"Row {row} has nothing in the column {name!r}. Fill it in, or drop it.")
     return codes, pd.Index(values, name=name)
 

@@ -110,7 +110,7 @@ def test_latex_has_booktabs_rules_and_escaped_names(report):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles_with_long_tables(tmp_path):
-    means = dict.fromkeys([*NAMES, *"abcde"], 3)
+    means = dict.fromkeys([*NAMES, "β≤1", "Łódź ą", "模型", "a--b", "*"], 3)
     (tmp_path / "report.tex").write_text(to_latex(report_of(scores(means, prompts=8))))
 
     done = subprocess.run(

@@ -107,6 +107,16 @@ def test_one_raters_unanimity_says_nothing_of_raters_in_general():
     assert not verdicts([found])[0].significant
 
 
+@pytest.mark.parametrize("workloads", [[40, 40, 40], [100, 5, 5, 5, 5]])
+def test_a_pair_that_rests_on_few_raters_is_rarely_called_for_their_tastes(workloads):
+    rng, rater = np.random.default_rng(5), np.repeat(np.arange(len(workloads)), workloads)
+    votes = (np.sign(rng.normal(0, 0.4, 5)[rater] + rng.normal(size=120)) for _ in range(300))
+
+    called = [verdicts([compare_choices(v, np.arange(120), rater)])[0].significant for v in votes]
+
+    assert np.mean(called) <= 0.05
+
+
 def test_a_rank_test_that_points_against_the_mean_gives_no_verdict():
     differences = np.array([1] * 90 + [-60] * 10)
 
