@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export REFERENCE_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: demo setup test lint bench
+.PHONY: demo setup test lint bench screenshots
 
 demo: .venv/base.stamp
 	$(BIN)/evalsuite demo
@@ -25,6 +25,9 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks all
+
+screenshots: setup
+	$(BIN)/python docs/screenshots.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "evalsuite needs Python 3.11 or later: make PYTHON=python3.11")'

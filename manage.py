@@ -7,7 +7,7 @@ from django.core.management import execute_from_command_line
 from typer.main import get_group
 
 from evalsuite import cli
-from evalsuite.home import set_up_django
+from evalsuite.home import prepare, set_up_django
 
 if __name__ == "__main__":
     ours = get_group(cli.app).commands
@@ -15,7 +15,8 @@ if __name__ == "__main__":
     if command in ours:
         cli.main()
     else:
-        set_up_django()
+        needs_tables = command in ("createsuperuser", "changepassword", "runserver", "shell")
+        (prepare if needs_tables else set_up_django)()
         if command in ("help", "--help", "-h") and len(sys.argv) <= 2:
             print("[evalsuite]", *(f"    {name}" for name in ours), sep="\n")
         execute_from_command_line()

@@ -1,5 +1,6 @@
 """Django settings. Everything that varies comes from the environment; see docs/deployment.md."""
 
+import logging
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -7,6 +8,7 @@ from urllib.parse import urlsplit
 import environ
 
 from evalsuite.accounts.settings import *  # noqa: F403
+from evalsuite.core.errors import InputError
 from evalsuite.home import home_folder, secret_key
 from evalsuite.packages import claim_packages
 
@@ -99,7 +101,9 @@ AUTHENTICATION_BACKENDS = [
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES: dict[str, dict[str, Any]]
-if env.str("DATABASE_URL", default=""):
+if database_url := env.str("DATABASE_URL", default=""):
+    if not database_url.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise InputError("DATABASE_URL should look like postgres://user:password@host/name.")
     DATABASES = {"default": env.db("DATABASE_URL")}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "db.sqlite3"}}
@@ -108,7 +112,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;PRAGMA cache_size=-65536",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+        "PRAGMA cache_size=-65536",
     }
 else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
@@ -155,11 +160,14 @@ SCHEDULE: dict[str, float] = {
     "generation.rounds.advance_rounds": 5,
 }
 
+LOG_LEVEL: str = env.str("EVALSUITE_LOG_LEVEL", default="").upper() or "WARNING"
+if LOG_LEVEL not in logging.getLevelNamesMapping():
+    raise InputError("EVALSUITE_LOG_LEVEL should be DEBUG, INFO, WARNING or ERROR.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "evalsuite.core.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": env.str("EVALSUITE_LOG_LEVEL", default="WARNING")},
+    "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

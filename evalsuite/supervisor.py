@@ -116,7 +116,8 @@ def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+        if signal.getsignal(number) != signal.SIG_IGN:  # As `nohup` leaves SIGHUP.
+            signal.signal(number, lambda *_: stop.set())
     web = ["web", "--host", host, "--port", str(port)]
     with running(web) as (server,):
         _wait_for_answer(server, local, port, stop)

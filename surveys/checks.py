@@ -121,9 +121,11 @@ def decide_check(
         if decision == "correct":
             # From the caller's view of the key, so that a repeated request does not flip it back.
             check.answer = not check.answer
+        was_retired = check.state == Check.State.RETIRED
         check.state = Check.State.RETIRED if decision == "retire" else Check.State.CONFIRMED
         check.save(update_fields=["answer", "state"] if decision == "correct" else ["state"])
-        _regrade(check)
+        if decision != "confirm" or was_retired:
+            _regrade(check)
         _after_change(check, check.study.spec.checks)
         detail = f"{decision}: {check.statement}"
         audit(study_id=check.study_id, action="check decided", detail=detail, actor=actor)

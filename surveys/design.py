@@ -36,13 +36,14 @@ def plan_pages(
 ) -> Iterator[tuple[int, Page]]:
     """Yield each page as its prompt's index and the sorted systems on it."""
     everyone = sorted({system for systems in systems_by_prompt for system in systems})
-    rng.shuffle(everyone)
-    rank = {system: index for index, system in enumerate(everyone)}
     for prompt, systems in enumerate(systems_by_prompt):
         if spec.kind == "pairwise":
             yield from ((prompt, pair) for pair in _pairs(spec, sorted(systems)))
             continue
-        # Rotating the cut means that no two systems always share a page.
+        # The cut rotates round a circle of the systems, drawn anew after each full turn, so that
+        # no system has regular neighbours to be contrasted with.
+        if prompt % len(everyone) == 0:
+            rank = dict(zip(everyone, rng.sample(range(len(everyone)), len(everyone)), strict=True))
         shuffled = sorted(systems, key=rank.__getitem__)
         rotated = [shuffled[index] for index in williams_row(len(shuffled), prompt)]
         size = spec.per_page or len(rotated)

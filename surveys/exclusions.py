@@ -8,7 +8,7 @@ from evalsuite.core.audit import audit
 from evalsuite.core.errors import InputError
 from surveys import quota
 from surveys.locking import study_lock
-from surveys.models import Exclusion, Judgment, Rater, Slot
+from surveys.models import Exclusion, Judgment, Rater, Slot, Study
 
 Reason = Exclusion.Reason
 
@@ -84,11 +84,24 @@ def _bars(rater: Rater) -> QuerySet[Exclusion]:
 def _apply_bars(rater: Rater) -> None:
     rater.refresh_from_db()
     rater.barred = _bars(rater).order_by("pk").values_list("reason", flat=True).first() or ""
-    if not rater.barred and rater.place is not None:
-        others = Rater.objects.filter(study_id=rater.study_id, barred="").exclude(pk=rater.pk)
-        if others.filter(place=rater.place).exists():
-            rater.place = None
+    if not rater.barred and quota.holders(rater.study_id).exclude(pk=rater.pk).filter(
+        place=rater.place or 0
+    ):
+        rater.place = None
     rater.save(update_fields=["barred", "place"])
     if rater.barred:
         quota.release(Slot.objects.filter(study_id=rater.study_id, holder=rater))
     quota.settle(rater.judgments.values_list("item_id", flat=True))
+    if rater.study.spec.has_places:
+        _give_places_to_the_restored(Study.objects.get(pk=rater.study_id))
+
+
+def _give_places_to_the_restored(study: Study) -> None:
+    """A restored rater whose place had gone takes the next, so their work is not bought again."""
+    waiting = study.raters.filter(barred="", place=None, judgments__counted=False)
+    restored = waiting.filter(exclusions__isnull=False, exclusions__judgment=None).distinct()
+    for place, rater in zip(
+        quota.free_places(study), restored.order_by("-pages_done"), strict=False
+    ):
+        study.raters.filter(pk=rater.pk).update(place=place)
+        quota.settle(rater.judgments.values_list("item_id", flat=True))

@@ -17,6 +17,8 @@ from surveys.sql import Seat
 
 Stage = Rater.Stage
 ENDINGS = (Stage.FINISHED, Stage.NO_WORK, Stage.DECLINED, Stage.UNQUALIFIED)
+#: A rater waits through these. Invitations may go out while a study is a draft.
+NOT_DEALING = (Study.State.DRAFT, Study.State.PAUSED)
 COMPREHENSION_ATTEMPTS = 2
 
 
@@ -146,7 +148,7 @@ def _deal(visit: Visit, *, alone: bool) -> None:
     seat, spec = visit.seat, visit.plan.spec
     seat.slot_id = seat.item_id = None
     wants_more = seat.pages_done < visit.plan.pages
-    if seat.barred or (wants_more and seat.study_state == Study.State.PAUSED):
+    if seat.barred or (wants_more and seat.study_state in NOT_DEALING):
         return
     is_open = seat.study_state == Study.State.OPEN
     if wants_more and is_open and leasing.lease_next(seat, spec, alone=alone):

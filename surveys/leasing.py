@@ -14,7 +14,6 @@ from surveys.spec import StudySpec
 from surveys.sql import Seat, Statement
 
 _ON_OFFER = (Slot.State.OPEN, Slot.State.WAITING)
-_PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
 
 
 class NeedsStudyLock(Exception):
@@ -43,7 +42,8 @@ def record_judgment(
     )
     if not counted:
         _set_aside(seat, spec, judgment_id=judgment_id, reasons=reasons)
-    if check and failed:
+    # Once the study has closed its result is final, so nobody is stopped any more.
+    if check and failed and seat.study_state != Study.State.CLOSED:
         checks.review_failure(rater_id=seat.rater_id, check_id=check.id, rule=spec.checks)
         seat.barred = Rater.objects.values_list("barred", flat=True).get(pk=seat.rater_id)
     seat.pages_done += 1
@@ -77,10 +77,10 @@ def lease_next(seat: Seat, spec: StudySpec, *, alone: bool) -> bool:
         return any(_claim(seat, spec, place=0, state=state) for state in _ON_OFFER)
     if seat.place is not None:
         return False
-    if seat.pages_done == 0 and _take_place(seat, spec):
+    if seat.pages_done == 0 and _take_place(seat):
         return _claim(seat, spec, place=seat.place or 0)
     # A failed page is made up by an extra rater, once its place's holder has finished.
-    make_up = _finished_places(seat.study_id)
+    make_up = quota.finished_places(seat.study_id)
     quota.release(_expired_leases().filter(study_id=seat.study_id, place__in=make_up))
     return any(_claim(seat, spec, place=place) for place in make_up)
 
@@ -92,8 +92,10 @@ def has_work(seat: Seat, spec: StudySpec) -> bool:
     )
     if seat.place is not None:
         slots = slots.filter(place=seat.place)
+    elif spec.has_places and seat.pages_done:
+        slots = slots.filter(place__in=quota.finished_places(seat.study_id))
     elif spec.has_places:
-        busy = _holders(seat.study_id).exclude(stage__in=_PAST_RATING)
+        busy = quota.holders(seat.study_id).exclude(stage__in=quota.PAST_RATING)
         slots = slots.exclude(place__in=busy.values("place"))
     return slots.exists()
 
@@ -120,39 +122,24 @@ def _claim(seat: Seat, spec: StudySpec, *, place: int, state: Slot.State = Slot.
     return True
 
 
-def _holders(study_id: int) -> QuerySet[Rater]:
-    return Rater.objects.filter(study_id=study_id, barred="", place__isnull=False)
-
-
-def _finished_places(study_id: int) -> list[int]:
-    finished = _holders(study_id).filter(stage__in=_PAST_RATING).order_by("place")
-    return [place for place in finished.values_list("place", flat=True) if place]
-
-
-def _take_place(seat: Seat, spec: StudySpec) -> bool:
-    seat.place = _free_place(seat.study_id)
-    if seat.place is None and (dropout := _longest_absent(seat.study_id, spec)):
+def _take_place(seat: Seat) -> bool:
+    study = Study.objects.get(pk=seat.study_id)
+    if not quota.free_places(study) and (dropout := _longest_absent(study)):
         exclude_rater(dropout, reason=Exclusion.Reason.DROPPED)
-        seat.place = _free_place(seat.study_id)
+    offered = study.slots.filter(state=Slot.State.OPEN, place__in=quota.free_places(study))
+    seat.place = offered.order_by("place").values_list("place", flat=True).first()
     Rater.objects.filter(pk=seat.rater_id).update(place=seat.place)
     return seat.place is not None
 
 
-def _free_place(study_id: int) -> int | None:
-    unheld = Slot.objects.filter(study_id=study_id, state=Slot.State.OPEN).exclude(
-        place__in=_holders(study_id).values("place")
-    )
-    return unheld.order_by("place").values_list("place", flat=True).first()
-
-
-def _longest_absent(study_id: int, spec: StudySpec) -> Rater | None:
+def _longest_absent(study: Study) -> Rater | None:
     """A holder who is overdue. Invited raters keep their place until the researcher acts."""
     now = timezone.now()
-    opened_at = Study.objects.values_list("opened_at", flat=True).get(pk=study_id) or now
-    working = _holders(study_id).filter(stage=Rater.Stage.RATING).exclude(source="invitation")
+    opened_at = study.opened_at or now
+    working = quota.holders(study.pk).filter(stage=Rater.Stage.RATING).exclude(source="invitation")
     for rater in working.order_by("leased_at"):
         # The more work a place holds, the longer a break it is worth waiting out.
-        patience = timedelta(minutes=spec.lease_minutes * (1 + rater.pages_done // 10))
+        patience = timedelta(minutes=study.spec.lease_minutes * (1 + rater.pages_done // 10))
         if max(rater.leased_at or opened_at, opened_at) + patience <= now:
             return rater
     return None

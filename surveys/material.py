@@ -7,9 +7,11 @@ from itertools import islice
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from django.db.models import Q
+
 from evalsuite.core.bulk import insert_rows, to_json
 from evalsuite.core.errors import InputError, suggestion
-from surveys import design
+from surveys import design, quota
 from surveys.models import Check, Item, Output, Prompt, Slot, Study
 from surveys.spec import StudySpec
 
@@ -133,9 +135,8 @@ def store_more_slots(study: Study, judges: range) -> None:
     pages = [tuple(systems[pk] for pk in output_ids) for output_ids in on_page]
     rng = Random(f"{study.spec.seed}/{study.revision}")
     _store_slots(study, [pk for pk, _ in items], on_page, pages, judges, rng)
-    Slot.objects.filter(
-        study=study, state=Slot.State.OPEN, item__prompt__attention_check__state=Check.State.HELD
-    ).update(state=Slot.State.HELD)
+    unsettled = Q(judgments__counted=False) | Q(prompt__attention_check__state=Check.State.HELD)
+    quota.settle(study.items.filter(unsettled).values_list("pk", flat=True))
 
 
 def _plan_pages(

@@ -12,9 +12,10 @@ from random import Random
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from evalsuite.core.bulk import batches
-from surveys.models import Check, Exclusion, Judgment, Slot
+from surveys.models import Check, Exclusion, Judgment, Rater, Slot, Study
 
 FREE = (Slot.State.OPEN, Slot.State.HELD)
+PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
 
 
 def settle(item_ids: Iterable[int]) -> None:
@@ -39,20 +40,39 @@ def settle(item_ids: Iterable[int]) -> None:
 
 
 def _seat_spares(spares: QuerySet[Judgment], free_slots: QuerySet[Slot]) -> None:
-    waiting = list(spares.order_by("pk").values_list("pk", "item_id", "slot_id"))
+    waiting = list(spares.order_by("pk").select_related("rater").defer("answers"))
     if not waiting:
         return
     free: dict[int, dict[int, int]] = defaultdict(dict)
     for slot_id, item_id, place in free_slots.values_list("pk", "item_id", "place"):
         free[item_id][slot_id] = place
+    shared = {0, *finished_places(waiting[0].study_id)}
     # Those whose own slot is free go first, which keeps the planned balance of display orders.
-    for judgment_id, item_id, own in sorted(waiting, key=lambda row: row[2] not in free[row[1]]):
-        pooled = (slot_id for slot_id, place in free[item_id].items() if place == 0)
-        taken = own if own in free[item_id] else next(pooled, None)
-        if taken is not None:
-            del free[item_id][taken]
+    for spare in sorted(waiting, key=lambda spare: spare.slot_id not in free[spare.item_id]):
+        # A place is kept whole for its holder, or for the next one.
+        allowed = {spare.rater.place} if spare.rater.place else shared
+        fitting = [pk for pk, place in free[spare.item_id].items() if place in allowed]
+        if fitting:
+            taken = spare.slot_id if spare.slot_id in fitting else fitting[0]
+            del free[spare.item_id][taken]
             Slot.objects.filter(pk=taken).update(state=Slot.State.FILLED)
-            Judgment.objects.filter(pk=judgment_id).update(slot_id=taken, counted=True)
+            Judgment.objects.filter(pk=spare.pk).update(slot_id=taken, counted=True)
+
+
+def holders(study_id: int) -> QuerySet[Rater]:
+    """The raters who hold a place, in a study where each reads every item."""
+    return Rater.objects.filter(study_id=study_id, barred="", place__isnull=False)
+
+
+def finished_places(study_id: int) -> list[int]:
+    """Places whose holder has finished, so that an extra rater may make up their failed pages."""
+    finished = holders(study_id).filter(stage__in=PAST_RATING).order_by("place")
+    return [place for place in finished.values_list("place", flat=True) if place]
+
+
+def free_places(study: Study) -> list[int]:
+    held = set(holders(study.pk).values_list("place", flat=True))
+    return [place for place in range(1, study.spec.judges + 1) if place not in held]
 
 
 def release(leases: QuerySet[Slot]) -> None:

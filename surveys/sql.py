@@ -43,7 +43,6 @@ class Statement:
     id: int
     text: str
     answer: bool
-    held: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,15 +111,15 @@ def save_seat(seat: Seat) -> None:
 
 def read_check(item_id: int) -> Statement | None:
     rows = _rows(
-        """SELECT c.id, c.statement, c.answer, c.state
+        """SELECT c.id, c.statement, c.answer
            FROM surveys_item item JOIN surveys_check c ON c.prompt_id = item.prompt_id
            WHERE item.id = %s AND c.state <> 'retired'""",
         [item_id],
     )
     if not rows:
         return None
-    check_id, text, answer, state = rows[0]
-    return Statement(check_id, text, bool(answer), state == "held")
+    check_id, text, answer = rows[0]
+    return Statement(check_id, text, bool(answer))
 
 
 def read_page(item_id: int, shown: Sequence[int]) -> PageText:

@@ -1,7 +1,9 @@
 """Create a study, change its state, extend it and copy it."""
 
+import os
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +12,15 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from evalsuite.core.audit import audit
+from evalsuite.core.bulk import batches
 from evalsuite.core.documents import load_document, validate
 from evalsuite.core.errors import InputError, suggestion
-from surveys import material, signals
+from surveys import material, quota, signals
 from surveys.journey import first_stage
 from surveys.locking import study_lock
 from surveys.material import NewPrompt
 from surveys.media import FindMedia, store_media
-from surveys.models import Membership, Study
+from surveys.models import Membership, Rater, Study
 from surveys.spec import LineFiles, StudySpec
 
 if TYPE_CHECKING:
@@ -47,8 +50,8 @@ def with_judgments(study: Study) -> Study:
     return study.rehearsals.filter(mode=Study.Mode.SIMULATED).first() or study
 
 
-def create_from_file(path: Path, *, owner: User | None = None) -> Study:
-    """Store the draft that a study.yaml describes."""
+def create_from_file(path: Path, *, owner: User | None = None, replace: bool = False) -> Study:
+    """Store the draft that a study.yaml describes, with `replace` in place of one of its name."""
     from surveys.outputs_file import read_line_files, read_outputs
 
     spec = load_document(path, StudySpec)
@@ -63,16 +66,21 @@ def create_from_file(path: Path, *, owner: User | None = None) -> Study:
     else:
         source = _beside(path, spec.outputs)
         outputs = read_outputs(source, columns=spec.columns)
+    find_media = partial(_beside, source)
     try:
-        return create_study(
-            spec=spec, outputs=outputs, owner=owner, find_media=lambda name: _beside(source, name)
-        )
+        if replace and (draft := Study.objects.filter(name=spec.name).first()):
+            revise_draft(draft, spec=spec, prompts=_prepared(spec, outputs, find_media))
+            draft.provenance["notes"] = list(outputs.notes)
+            draft.save(update_fields=["provenance"])
+            return draft
+        return create_study(spec=spec, outputs=outputs, owner=owner, find_media=find_media)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
 def _beside(path: Path, name: str) -> Path:
-    return path.parent / Path(name.replace("\\", "/")).expanduser()
+    # Path.expanduser would raise for a file called ~outputs.csv.
+    return path.parent / os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111
 
 
 def create_study(
@@ -117,8 +125,8 @@ def _save_new(study: Study) -> None:
             study.save()
     except IntegrityError:
         raise InputError(
-            f"A study called {study.name!r} already exists. Choose another `name` or, if it is "
-            f"a draft that you no longer want, run `evalsuite study delete {study.name}`."
+            f"A study called {study.name!r} already exists. Choose another `name` or, to change "
+            "a draft, run `evalsuite study create` with --replace."
         ) from None
 
 
@@ -140,13 +148,21 @@ def change_state(study: Study, state: Study.State, *, actor: User | None = None)
         if previous not in _MOVES.get(state, ()):
             raise InputError(f"{study.name!r} is {_described(previous)}. Open it first.")
         if state == State.OPEN:
-            if not study.slots.exists():
-                raise InputError(f"{study.name!r} holds imported ratings and has no pages to rate.")
+            _require_pages(study)
             study.opened_at = timezone.now()
+        if previous == State.CLOSED and study.spec.has_places:
+            # Those whom closing cut short have not finished: they go on, or their place does.
+            cut_short = quota.holders(study.pk).filter(pages_done__lt=study.items.count())
+            cut_short.update(stage=Rater.Stage.RATING)
         study.state = state
         study.save(update_fields=["state", "opened_at"])
         signals.study_state_changed.send(Study, study=study, previous=previous)
         audit(study_id=study.pk, action=f"study {state}", detail=f"was {previous}", actor=actor)
+
+
+def _require_pages(study: Study) -> None:
+    if not study.slots.exists():
+        raise InputError(f"{study.name!r} holds imported ratings, and has no pages to rate.")
 
 
 def _described(state: str) -> str:
@@ -156,8 +172,9 @@ def _described(state: str) -> str:
 def add_judges(study: Study, *, count: int, actor: User | None = None) -> None:
     with study_lock(study.pk):
         study.reload()
-        if count < 1 or not study.slots.exists():
-            raise InputError("Add at least one judge, to a study that has pages to rate.")
+        _require_pages(study)
+        if count < 1:
+            raise InputError("Add at least one judge.")
         before = study.spec.judges
         study.set_spec(changed_spec(study.spec, {"judges": before + count}))
         _extend(study, f"{count} judges", actor)
@@ -172,6 +189,7 @@ def add_prompts(
     find_media: FindMedia | None = None,
     actor: User | None = None,
 ) -> None:
+    _require_pages(study)
     prompts = _prepared(study.spec, outputs, find_media)
     with study_lock(study.pk):
         study.reload()
@@ -253,8 +271,7 @@ def clone_study(
     study: Study, *, name: str, changes: Mapping[str, Any] | None = None, owner: User | None = None
 ) -> Study:
     """A new draft with the same material, and none of the raters."""
-    if not study.slots.exists():
-        raise InputError(f"{study.name!r} holds imported ratings and has no pages to copy.")
+    _require_pages(study)
     return create_study(
         spec=changed_spec(study.spec, {"name": name, "seed": None, **(changes or {})}),
         outputs=material.from_study(study),
@@ -284,9 +301,11 @@ def rehearse(study: Study, *, mode: Study.Mode, actor: User | None = None) -> St
     """
     study = study.rehearses or study
     limit = PREVIEW_PROMPTS if mode == Study.Mode.PREVIEW else None
+    _require_pages(study)
+    if mode != Study.Mode.PILOT:
+        for earlier in study.rehearsals.filter(mode=mode):
+            _discard(earlier)
     with transaction.atomic():
-        if mode != Study.Mode.PILOT:
-            study.rehearsals.filter(mode=mode).delete()
         name = free_name(f"{study.name[:60]}-{mode}")
         copy = Study(name=name, mode=mode, rehearses=study, provenance=study.provenance)
         copy.set_spec(changed_spec(study.spec, {"name": name, "access": None}))
@@ -294,6 +313,13 @@ def rehearse(study: Study, *, mode: Study.Mode, actor: User | None = None) -> St
         material.store(copy, material.from_study(study, limit=limit))
         change_state(copy, State.OPEN, actor=actor)
     return copy
+
+
+def _discard(rehearsal: Study) -> None:
+    """A little at a time, so that on SQLite the raters of other studies are not kept waiting."""
+    for prompts in batches(list(rehearsal.prompts.values_list("pk", flat=True)), 200):
+        rehearsal.prompts.filter(pk__in=prompts).delete()
+    rehearsal.delete()
 
 
 def delete_study(study: Study, *, actor: User | None = None) -> None:
@@ -304,7 +330,7 @@ def delete_study(study: Study, *, actor: User | None = None) -> None:
             if member.mode not in disposable and member.judgments.exists():
                 raise InputError(
                     f"{member.name!r} holds people's judgments, which are never deleted. "
-                    "Close it instead."
+                    "Close the study instead or, to change a draft, use `study create --replace`."
                 )
         if study.mode == Study.Mode.REAL and study.state in (State.OPEN, State.PAUSED):
             raise InputError(f"{study.name!r} may have raters at work. Close it first.")

@@ -3,6 +3,7 @@
 Command modules import their actions inside the command, so that `--help` loads nothing heavy.
 """
 
+import io
 import sys
 
 import typer
@@ -50,6 +51,8 @@ for module in (
 
 def main() -> None:
     claim_packages()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may know only ASCII.
     try:
         app(prog_name="evalsuite")
     except InputError as error:

@@ -58,14 +58,18 @@ def init(
 
 @study_app.command()
 def create(
-    spec: Annotated[Path, typer.Argument(help="A study.yaml.")], as_json: JsonFlag = False
+    spec: Annotated[Path, typer.Argument(help="A study.yaml.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace a draft of that name.")
+    ] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Check a study.yaml and store it as a draft."""
     open_home()
     from surveys.studies import create_from_file
 
     with progress_bar("Creating the study"):
-        study = create_from_file(spec)
+        study = create_from_file(spec, replace=replace)
     note("\n".join(study.provenance["notes"]))
     _show(study, as_json=as_json)
 

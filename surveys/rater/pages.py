@@ -31,6 +31,7 @@ _POLICY = (
 _BARRED_ENDINGS: dict[str, str] = {
     Exclusion.Reason.STOPPED: "stopped",
     Exclusion.Reason.DROPPED: "dropped",
+    Exclusion.Reason.PLATFORM: "dropped",
 }
 
 
@@ -78,7 +79,7 @@ def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
             check_first=(seat.rater_id + seat.step) % 2 == 0,
             **page,
         )
-    if seat.study_state == Study.State.PAUSED:
+    if seat.study_state in journey.NOT_DEALING:
         return _ending(plan, "paused", again=path, leave=exit_for(visit))
     return _render("resume", plan, **page)
 

@@ -11,6 +11,7 @@ import httpx
 import psutil
 import pytest
 from moto.server import ThreadedMotoServer
+from PIL import Image
 
 from benchmarks._crowd import Page
 from benchmarks._services import Evalsuite, is_alive, wait_until
@@ -66,7 +67,7 @@ def test_the_scaled_out_set_up_runs_jobs_and_outlives_its_broker(cli, postgres, 
     client.create_bucket(Bucket="files")
     services = {"DATABASE_URL": postgres.new_database(), "CELERY_BROKER_URL": redis.url}
     with scratch_home(EVALSUITE_S3_BUCKET="files", **services, **s3) as home:
-        (home.folder / "a.png").write_bytes(b"picture")
+        Image.new("RGB", (4, 4)).save(home.folder / "a.png")
         (home.folder / "o.csv").write_text("prompt,system,text\nA cat,one,a.png\n")
         spec = "{name: s, kind: likert, outputs: o.csv, format: image, criteria: [q]}"
         (home.folder / "s.yaml").write_text(spec)
@@ -78,7 +79,7 @@ def test_the_scaled_out_set_up_runs_jobs_and_outlives_its_broker(cli, postgres, 
             redis.kill()
             page = Page(web.get(entry_path).text)
             web.post(page.action, data={"step": 0})
-            assert web.get(f"{page.action}1/0").content == b"picture"
+            assert web.get(f"{page.action}1/0").content.startswith(b"RIFF")
             assert (
                 "You have finished" in web.post(page.action, data={"step": 1, "score-0-0": 3}).text
             )

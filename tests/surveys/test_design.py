@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import pairwise
+from itertools import combinations, pairwise
 from random import Random
 
 import pytest
@@ -71,12 +71,20 @@ def test_every_item_is_offered_once_before_any_is_offered_twice():
     assert [sorted(queue[start : start + 9]) for start in (0, 9, 18)] == [list(range(9))] * 3
 
 
-def test_split_pages_show_each_output_once_and_mix_the_company():
+def test_split_pages_show_each_output_once():
     pages = list(plan_pages(spec(per_page=2), [list("abcde")] * 10, Random(0)))
 
     for prompt in range(10):
         assert sorted(s for k, page in pages if k == prompt for s in page) == list("abcde")
-    assert len({page for _, page in pages if len(page) == 2}) == 10
+
+
+@pytest.mark.parametrize(("systems", "per_page"), [("abcd", 2), ("abcdef", 2), ("abcdef", 3)])
+def test_split_pages_give_no_system_regular_neighbours(systems, per_page):
+    pages = plan_pages(spec(per_page=per_page), [list(systems)] * 1200, Random(0))
+
+    met = Counter(pair for _, page in pages for pair in combinations(page, 2))
+    even = 1200 * (per_page - 1) / (len(systems) - 1)
+    assert all(met[pair] == pytest.approx(even, rel=0.25) for pair in combinations(systems, 2))
 
 
 @pytest.mark.parametrize(

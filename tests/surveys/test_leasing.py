@@ -6,10 +6,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from surveys import journey
+from surveys.exclusions import exclude_rater, restore_rater
 from surveys.leasing import expire_all_leases
 from surveys.models import Judgment
 from surveys.status import progress
-from surveys.studies import State, change_state
+from surveys.studies import State, add_judges, change_state
 from tests.factories import Person, fill_study, make_study
 
 pytestmark = pytest.mark.django_db
@@ -109,6 +110,30 @@ def test_an_answer_after_closing_is_kept_without_changing_the_result():
     assert person.seat.stage == "finished"
 
 
+def test_a_check_failed_after_closing_stops_nobody():
+    study = make_study(checks=True, prompts=8)
+    person = Person(study)
+    for passes in (False, True, True):
+        person.rate(passes=passes)
+    change_state(study, State.CLOSED)
+
+    person.rate(passes=False)
+
+    assert progress(study).valid == 2
+
+
+def test_a_spare_fills_the_slot_of_an_added_judge(clock):
+    study = make_study(prompts=1, judges=1)
+    slow = Person(study)
+    clock.advance(minutes=31)
+    Person(study).rate()
+    slow.rate()
+
+    add_judges(study, count=1)
+
+    assert progress(study).valid == 2
+
+
 def test_the_rating_path_takes_a_fixed_few_statements():
     person = Person(make_study(checks=True))
     form = {"step": str(person.seat.step), **person.form()}
@@ -153,6 +178,31 @@ class TestEveryRaterReadsEveryItem:
         person.rate_all()
 
         assert progress(study).full
+
+    def test_restored_work_waits_for_a_whole_place_and_splits_none(self):
+        study = make_study(judges=1, pages_per_rater="all")
+        first = Person(study).rate_all()
+        exclude_rater(first.rater, note="too fast")
+        second = Person(study)
+
+        restore_rater(first.rater, note="fast but sound")
+        second.rate_all()
+        assert second.rater.judgments.valid().count() == 4
+
+        exclude_rater(second.rater, note="a colleague")
+        assert first.rater.judgments.valid().count() == 4
+
+    def test_a_holder_whom_closing_cut_short_has_not_finished(self):
+        study = make_study(judges=1, pages_per_rater="all")
+        holder = Person(study)
+        change_state(study, State.CLOSED)
+        holder.rate()
+
+        change_state(study, State.OPEN)
+
+        assert not Person(study).has_page
+        holder.send()
+        assert holder.rate_all().seat.pages_done == 4
 
     def test_a_failed_page_is_made_up_by_an_extra_rater(self):
         study = make_study(judges=1, pages_per_rater="all", checks=True)

@@ -85,6 +85,18 @@ def test_a_draft_cannot_be_paused_and_an_opened_study_cannot_be_revised():
         studies.revise_draft(opened, spec=opened.spec)
 
 
+def test_a_piloted_draft_can_be_replaced_from_its_file(tmp_path):
+    outputs_frame().to_csv(tmp_path / "~o.csv")
+    file, keys = tmp_path / "s.yaml", "name: s\nkind: likert\noutputs: ~o.csv\ncriteria: [q]\n"
+    file.write_text(keys)
+    pilot = fill_study(studies.rehearse(studies.create_from_file(file), mode=Study.Mode.PILOT))
+    file.write_text(keys + "judges: 1")
+
+    study = studies.create_from_file(file, replace=True)
+
+    assert (progress(study).slots, progress(pilot).valid) == (4, 12)
+
+
 def test_a_revised_draft_is_laid_out_again():
     study = make_study(state="draft", checks=True)
 

@@ -133,7 +133,8 @@ async function send(event) {
   event.preventDefault();
   if (form.ariaBusy || (!event.submitter?.formNoValidate && complain())) return;
   const path = form.getAttribute("action");
-  const body = new URLSearchParams(new FormData(form, event.submitter));
+  const body = new URLSearchParams(new FormData(form));
+  if (event.submitter?.name) body.append(event.submitter.name, event.submitter.value);
   form.ariaBusy = "true";
   try {
     const reply = await fetch(path, { method: "POST", body, signal: AbortSignal.timeout(SEND_TIMEOUT_MS) });
@@ -157,5 +158,8 @@ async function send(event) {
   }
 }
 
-document.addEventListener("keydown", onKey);
-setUp();
+// An older browser gets the plain form.
+if (window.SubmitEvent && window.AbortSignal?.timeout) {
+  document.addEventListener("keydown", onKey);
+  setUp();
+}

@@ -1,4 +1,5 @@
 import re
+import wave
 
 import pandas as pd
 import pytest
@@ -263,7 +264,9 @@ def test_a_study_speaks_its_own_language(client):
 
 
 def test_media_is_served_by_position_only_to_the_rater_who_holds_the_page(client, tmp_path):
-    (tmp_path / "alpha.wav").write_bytes(b"0123456789")
+    with wave.open(str(tmp_path / "alpha.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(b"0123456789")
     frame = pd.DataFrame({"prompt": ["p"], "system": ["alpha"], "text": ["alpha.wav"]})
     spec = StudySpec(name="sounds", kind="likert", criteria=["q"], format="audio")
     study = create_study(spec=spec, outputs=read_outputs(frame), find_media=tmp_path.joinpath)
@@ -273,8 +276,20 @@ def test_media_is_served_by_position_only_to_the_rater_who_holds_the_page(client
 
     whole, part = client.get(address), client.get(address, headers={"Range": "bytes=2-4"})
 
-    assert b"".join(whole.streaming_content) == b"0123456789"
-    assert (part.status_code, part.content, part["Content-Range"]) == (206, b"234", "bytes 2-4/10")
+    content = b"".join(whole.streaming_content)
+    assert content.endswith(b"0123456789")
+    assert (part.status_code, part.content) == (206, content[2:5])
+    assert part["Content-Range"] == f"bytes 2-4/{len(content)}"
     assert "alpha" not in visitor.page.source + str(whole.headers)
     visitor.rate()
     assert client.get(address).status_code == 404
+
+
+def test_someone_invited_to_a_draft_is_asked_to_come_back(client):
+    study = make_study(state="draft")
+    visitor = Visitor(client, raters.rater_path(*raters.invite(study, labels=["Desk 1"]))).send()
+    assert visitor.says("come back later")
+
+    change_state(study, State.OPEN)
+
+    assert visitor.get(visitor.path).send().says("Page 1 of 4")
