@@ -7,6 +7,8 @@ from surveys.spec import Criterion, StudySpec
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+# A weak model copies the page or writes another text, and the label on that is no choice.
+_ECHO = re.compile(r"^Text [A-Z]+:(?!\s*-?\d+(?:\.\d+)?\s*(?:$|[/(]|out of))\s*\S.*", re.M | re.S)
 _MARKUP = re.compile(r"[*_`\"']")
 # "4/5" and "4 out of 5" are one score, and "1 to 5" repeats the question.
 _SCALE = re.compile(rf"(?:/|\bout of)\s*{_NUMBER}|{_NUMBER}\s+to\s+{_NUMBER}|\(\d+\s*-\s*\d+\)")
@@ -65,7 +67,7 @@ def _request(spec: StudySpec, criterion: Criterion, count: int) -> str:
 
 
 def _plain(reply: str) -> str:
-    return _MARKUP.sub("", _THINKING.sub("", reply)).strip()
+    return _ECHO.sub("", _MARKUP.sub("", _THINKING.sub("", reply))).strip()
 
 
 def _finite(number: str) -> float | None:

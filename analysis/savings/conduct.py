@@ -13,14 +13,14 @@ Kind = Event.Kind
 
 def record(study: Study, kind: Kind, *, detail: str = "", actor: User | None = None) -> None:
     judgments = study.judgments.valid().count()
-    study.events.create(kind=kind, judgments=judgments, detail=detail, actor=actor)
+    Event.objects.create(study=study, kind=kind, judgments=judgments, detail=detail, actor=actor)
 
 
 def record_seen(study: Study, *, what: str, actor: User | None = None) -> None:
     """Seeing the same results again adds nothing to the record."""
     if not study.slots.exists() or not study.judgments.exists():
         return
-    last = study.events.order_by("pk").last()
+    last = Event.objects.filter(study=study).order_by("pk").last()
     if not (last and last.kind == Kind.SEEN and last.judgments == study.judgments.valid().count()):
         record(study, Kind.SEEN, detail=what, actor=actor)
 
@@ -31,7 +31,7 @@ def conduct_of(study: Study) -> dict[str, Any]:
     It leaves out the looks at finished results, so that viewing a report does not change it.
     """
     protocol = Protocol.objects.filter(study=study).first()
-    events = list(study.events.order_by("pk"))
+    events = list(Event.objects.filter(study=study).order_by("pk"))
     closed = study.state == Study.State.CLOSED
     early = _closed_early(events) if closed else None
     exploratory = _extensions(events)

@@ -89,6 +89,6 @@ def looks_of(study: Study) -> dict[str, Any]:
                 "detail": event.detail,
                 "by": event.actor and event.actor.username,
             }
-            for event in study.events.select_related("actor").order_by("pk")
+            for event in Event.objects.filter(study=study).select_related("actor").order_by("pk")
         ],
     }

@@ -74,9 +74,9 @@ def import_model_ratings(
 def new_judge(
     study: Study, name: str, provenance: Mapping[str, object], *, actor: User | None = None
 ) -> ModelJudge:
-    study.model_judges.filter(name=name).delete()
+    ModelJudge.objects.filter(study=study, name=name).delete()
     audit(study_id=study.pk, action="model judge added", detail=name, actor=actor)
-    return study.model_judges.create(name=name, provenance=dict(provenance))
+    return ModelJudge.objects.create(study=study, name=name, provenance=dict(provenance))
 
 
 def store_ratings(judge: ModelJudge, rows: Iterable[Row]) -> None:
@@ -86,14 +86,16 @@ def store_ratings(judge: ModelJudge, rows: Iterable[Row]) -> None:
 
 @transaction.atomic
 def remove_judge(study: Study, name: str, *, actor: User | None = None) -> None:
-    if not study.model_judges.filter(name=name).delete()[0]:
-        known = study.model_judges.values_list("name", flat=True)
+    if not ModelJudge.objects.filter(study=study, name=name).delete()[0]:
+        known = ModelJudge.objects.filter(study=study).values_list("name", flat=True)
         raise InputError(f"{study.name!r} has no model judge {name!r}. {suggestion(name, known)}")
     audit(study_id=study.pk, action="model judge removed", detail=name, actor=actor)
 
 
 def list_judges(study: Study) -> list[dict[str, object]]:
-    judges = study.model_judges.annotate(asked=Count("ratings"), read=Count("ratings__value"))
+    judges = ModelJudge.objects.filter(study=study).annotate(
+        asked=Count("ratings"), read=Count("ratings__value")
+    )
     return [
         {
             "id": judge.pk,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
 from math import comb
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth.models import User
 
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from analysis.planning.pilot import Pilot
     from analysis.ratings import Ratings
 
-T = TypeVar("T")
 PAGE_SECONDS = 60
 _LIKERT_DIFFERENCE = 0.3
 
@@ -70,8 +69,8 @@ def plan_study(
     return StudyPlan(plan, pay, notes + _plan_notes(plan, limit), available)
 
 
-def _given(*values: T | None, default: T) -> T:
-    return next((value for value in values if value is not None), default)
+def _given(value: float | None, *, default: float) -> float:
+    return default if value is None else value
 
 
 def _assumptions(request: PlanRequest, study: Study | None, pilot: "Pilot | None") -> Assumptions:

@@ -21,7 +21,9 @@ def looks(request: PanelRequest, study: Study) -> HttpResponse:
     from analysis.savings.looks import looks_of
 
     record = looks_of(study)
-    events = paged(request, study.events.select_related("actor").order_by("-pk"))
+    events = paged(
+        request, Event.objects.filter(study=study).select_related("actor").order_by("-pk")
+    )
     return render(request, "savings/looks.html", {**record, "study": study, "events": events})
 
 
@@ -32,7 +34,9 @@ def rule_card(request: PanelRequest, study: Study) -> str:
     if not (is_draft or spec.stopping or spec.find_best or spec.sample or exploratory):
         return ""
     latest = (
-        study.events.filter(kind__in=[Event.Kind.LOOK, Event.Kind.REVISED]).order_by("pk").last()
+        Event.objects.filter(study=study, kind__in=[Event.Kind.LOOK, Event.Kind.REVISED])
+        .order_by("pk")
+        .last()
     )
     context = {"study": study, "latest": latest, "exploratory": exploratory}
     return render_to_string("savings/card.html", context)

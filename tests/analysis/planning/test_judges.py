@@ -129,6 +129,7 @@ def test_hannas_model_ratings_outside_the_scale_are_counted(reference_data):
         ("A good story needs a plot.", None),
         ("A, B or tie", None),
         ("<think>A", None),
+        ("Text A:\nThe keeper found a letter.", None),
     ],
 )
 def test_choices_are_read_only_when_clear(reply, expected):
@@ -144,6 +145,8 @@ def test_choices_are_read_only_when_clear(reply, expected):
         ("3 or 4", [None]),
         ("**B**: 2\n**A**: 5 out of 5", [5, 2]),
         ("4, 2", [4, 2]),
+        ("Text A: 4/5\nText B: 2", [4, 2]),
+        ("Text A:\n3 men sailed.", [None]),
         ("Text B: 2", [None, 2]),
         ("9" * 400, [None]),
     ],
