@@ -1,5 +1,6 @@
 """Find the panel's pages by following its links, so that a new page is measured unasked."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 _FILES = ("_download", "_bundle", "export")
 
 
-def crawl(client: "Client", *starts: str) -> "Iterator[tuple[str, Response]]":
-    """Yield one page of each kind in each study, with its address."""
+def crawl(client: "Client", *starts: str) -> "Iterator[tuple[str, Response, float]]":
+    """Yield one page of each kind in each study, with its address and the seconds it took."""
     queue, seen = list(starts), set()
     while queue:
         url = queue.pop()
@@ -24,9 +25,10 @@ def crawl(client: "Client", *starts: str) -> "Iterator[tuple[str, Response]]":
         if kind in seen or match.namespace or match.view_name.endswith(_FILES):
             continue
         seen.add(kind)
+        started = time.perf_counter()
         response = client.get(url)
         if response.status_code != 302 and response["Content-Type"].startswith("text/html"):
-            yield url, response
+            yield url, response, time.perf_counter() - started
             if "sandbox" not in response["Content-Security-Policy"]:
                 links = BeautifulSoup(response.content, "html.parser").select('a[href^="/"]')
                 queue += [str(link["href"]) for link in links]

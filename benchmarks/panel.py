@@ -7,7 +7,6 @@ through Django's whole stack, in this process.
 import json
 import os
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import median
@@ -79,6 +78,7 @@ SHAPES = (
 def run(*, quick: bool) -> dict[str, object]:
     with TemporaryDirectory() as home:
         os.environ["EVALSUITE_HOME"] = home
+        os.environ.pop("DATABASE_URL", None)
         from evalsuite.home import prepare
 
         prepare()
@@ -113,23 +113,29 @@ def _measure(shape: Shape, *, repeats: int) -> dict[str, object]:
         current_review(study)
         figures[f"{shape.name}.review_seconds"] = time.perf_counter() - started
         store_report(study)
-        pages = dict(_pages(client, study))
+        pages, first_views = _pages(client, study)
         queries.append({name: _queries(client, url) for name, url in pages.items()})
     for name, url in pages.items():
         times = [_milliseconds(client, url) for _ in range(repeats)]
         figures[f"{shape.name}.{name}_ms"] = median(times)
     few, many = queries
+    slowest_first = max(first_views, key=first_views.__getitem__)
+    figures[f"{shape.name}.slowest_first_view"] = slowest_first
+    figures[f"{shape.name}.slowest_first_view_seconds"] = first_views[slowest_first]
     figures[f"{shape.name}.most_queries"] = max(many.values())
     figures[f"{shape.name}.query_growth"] = max(many[name] - few[name] for name in many)
     return figures
 
 
-def _pages(client: "Client", study: "Study") -> Iterator[tuple[str, str]]:
-    for url, response in crawl(client, "/"):
+def _pages(client: "Client", study: "Study") -> tuple[dict[str, str], dict[str, float]]:
+    """The address of each page, and the seconds that its first view took."""
+    urls, seconds = {end: f"/studies/{study.name}/{end}" for end in VARIANTS}, {}
+    for url, response, taken in crawl(client, "/"):
         if response.status_code != 200:
             raise RuntimeError(f"{url} answered {response.status_code}")
-        yield response.resolver_match.view_name, url
-    yield from ((end, f"/studies/{study.name}/{end}") for end in VARIANTS)
+        name = response.resolver_match.view_name
+        urls[name], seconds[name] = url, taken
+    return urls, seconds
 
 
 def _milliseconds(client: "Client", url: str) -> float:
@@ -150,6 +156,7 @@ def _queries(client: "Client", url: str) -> int:
 def build_study(shape: Shape) -> "tuple[Study, Client]":
     """A full study of made-up judgments, and its owner, signed in."""
     from django.contrib.auth.models import User
+    from django.db import transaction
     from django.test import Client
 
     from surveys.material import NewOutput, NewPrompt
@@ -171,8 +178,9 @@ def build_study(shape: Shape) -> "tuple[Study, Client]":
     keys = {"name": shape.name, "kind": shape.kind, "judges": shape.judges, "criteria": CRITERIA}
     study = create_study(spec=StudySpec.model_validate(keys), outputs=prompts, owner=owner)
     change_state(study, Study.State.OPEN)
-    _fill(study, rng)
-    client = Client(headers={"Host": "localhost"})
+    with transaction.atomic():
+        _fill(study, rng)
+    client = Client(headers={"Host": "localhost", "Accept-Encoding": "gzip"})
     client.force_login(owner, "django.contrib.auth.backends.ModelBackend")
     return study, client
 

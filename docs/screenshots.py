@@ -16,19 +16,21 @@ from evalsuite.home import prepare
 from evalsuite.packages import fixtures_folder
 
 IMAGES = Path(__file__).parent / "images"
+#: What the simulated raters think of each system.
+QUALITY = {"planner": 1.1, "baseline": 0.1, "drifter": -0.3, "looper": -1.0}
 
 
 def seed() -> tuple[str, tuple[str, str]]:
     """An open study and its simulated rehearsal. Return the raters' link and a login."""
     from evalsuite.accounts.users import add_user
     from surveys.models import Study
-    from surveys.simulate import simulate
+    from surveys.simulate import Crowd, planted_opinion, simulate
     from surveys.studies import change_state, clone_study, create_from_file
 
     user, password = add_user("researcher")
     study = create_from_file(fixtures_folder() / "likert.yaml", owner=user)
     clone_study(study, name="next-study", owner=user)
-    simulate(study)
+    simulate(study, Crowd(opinion=planted_opinion(QUALITY)))
     change_state(study, Study.State.OPEN)
     return study.entry_path, (user.username, password)
 
@@ -60,6 +62,7 @@ def shoot_panel(page: Page, name: str, password: str) -> None:
     page.get_by_text("Ready to open?").wait_for()
     page.screenshot(path=IMAGES / "panel.png")
 
+    page.set_viewport_size({"width": 1280, "height": 1240})
     page.goto("/")
     page.get_by_role("button", name="Report").click()
     page.get_by_role("link", name="Open the full report").click()

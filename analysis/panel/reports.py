@@ -1,6 +1,8 @@
 """Make, read and download a study's reports, and follow one up with a pairwise study."""
 
+import gzip
 import io
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -8,7 +10,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.gzip import gzip_page
 from ninja import Query, Schema, Status
 
 from analysis.models import StoredReport
@@ -30,6 +31,7 @@ from surveys.panel.frame import (
     paged,
 )
 from surveys.panel.jobs import job_summary
+from surveys.signals import results_seen
 from surveys.status import is_collecting, progress
 from surveys.studies import draft_pairwise
 
@@ -105,14 +107,29 @@ def _make(request: PanelRequest, study: Study, settings: "ReportSettings") -> Ht
     return redirect("report", stored.study.name, stored.pk)
 
 
+# A stored report never changes, and a large one takes a few tenths of a second to read and draw.
+@lru_cache(maxsize=4)
+def _loaded(stored: StoredReport, digest: str) -> "Report":
+    return stored.load()
+
+
+@lru_cache(maxsize=4)
+def _gzipped_page(stored: StoredReport, digest: str) -> bytes:
+    return gzip.compress(_loaded(stored, digest).to_html().encode(), compresslevel=1)
+
+
+def _look_at(request: PanelRequest, stored: StoredReport) -> "Report":
+    results_seen.send(Study, study=stored.study, what="report", actor=request.user)
+    return _loaded(stored, stored.digest)
+
+
 @page("studies/<study>/reports/<int:report>/", objects=_REPORT)
 def report(request: PanelRequest, study: Study, report: StoredReport) -> HttpResponse:
     from analysis.follow_up import ranked_systems
-    from analysis.reporting import open_report
     from analysis.reports.charts import standings
     from analysis.reports.figures import plotly_figure
 
-    read = open_report(report, actor=request.user)
+    read = _look_at(request, report)
     systems = ranked_systems(read) if has_pages(study) else []
     context = {
         "study": study,
@@ -142,21 +159,19 @@ def _outdated(study: Study, stored: StoredReport) -> bool:
 
 
 @page("studies/<study>/reports/<int:report>/full/", objects=_REPORT)
-@gzip_page
 def report_full(request: PanelRequest, study: Study, report: StoredReport) -> HttpResponse:
-    from analysis.reporting import open_report
-
-    html = open_report(report, actor=request.user).to_html()
-    return HttpResponse(html, headers={"Content-Security-Policy": SANDBOX_POLICY})
+    read, headers = _look_at(request, report), {"Content-Security-Policy": SANDBOX_POLICY}
+    if "gzip" not in request.headers.get("Accept-Encoding", ""):
+        return HttpResponse(read.to_html(), headers=headers)
+    headers["Content-Encoding"] = "gzip"
+    return HttpResponse(_gzipped_page(report, report.digest), headers=headers)
 
 
 @page("studies/<study>/reports/<int:report>/report.<suffix>", objects=_REPORT, plain=("suffix",))
 def report_download(
     request: PanelRequest, study: Study, report: StoredReport, suffix: str
 ) -> HttpResponse:
-    from analysis.reporting import open_report
-
-    return _as_file(open_report(report, actor=request.user), study, suffix)
+    return _as_file(_look_at(request, report), study, suffix)
 
 
 def _as_file(report: "Report", study: Study, suffix: str) -> HttpResponse:

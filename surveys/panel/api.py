@@ -25,6 +25,7 @@ from surveys.panel.ranking import ranked
 from surveys.panel.raters import flags_in, standing
 from surveys.review.latest import current_review
 from surveys.spec import StudySpec
+from surveys.spec.parts import Text
 from surveys.status import study_status
 
 Document = dict[str, Any]
@@ -42,11 +43,11 @@ class Judges(Schema):
 
 
 class People(Schema):
-    people: list[str]
+    people: list[Text]
 
 
 class Reason(Schema):
-    reason: str
+    reason: Text
 
 
 def _status(request: PanelRequest, study: Study) -> Document:

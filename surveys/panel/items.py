@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
@@ -14,6 +14,7 @@ from surveys.panel.judgments import shown_judgments, with_details
 from surveys.panel.ranking import measures_of, ranked
 from surveys.rater.media import media_response
 from surveys.review.latest import latest_review
+from surveys.status import is_collecting
 
 
 @page("studies/<study>/items/", link=Tab("Items", "Results", 10))
@@ -24,25 +25,21 @@ def items(request: PanelRequest, study: Study) -> HttpResponse:
     shown = [item for item, _ in table]
     outputs = Output.objects.filter(pk__in=[pk for item in shown for pk in item.output_ids])
     systems = dict(outputs.values_list("pk", "system"))
-    tallies = Judgment.objects.filter(item__in=shown).values("item")
-    counts = {
-        row["item"]: row
-        for row in tallies.annotate(
-            valid=Count("pk", filter=Q(counted=True, rater__confirmed=True)),
-            comments=Count("pk", filter=~Q(comment="")),
-        )
-    }
     context = {
         "study": study,
         "rows": rows,
         "latest": latest,
         "table": [
-            (item, [systems[pk] for pk in item.output_ids], counts.get(item.pk, {}), measures)
-            for item, measures in table
+            (item, [systems[pk] for pk in item.output_ids], measures) for item, measures in table
         ],
+        "interim": _is_interim(study),
         "has_confidence": study.spec.kind == "pairwise" and study.spec.confidence,
     }
     return render(request, "surveys/items.html", context)
+
+
+def _is_interim(study: Study) -> bool:
+    return study.judgments.exists() and is_collecting(study)
 
 
 def _matching(request: PanelRequest, study: Study) -> QuerySet[Item]:
@@ -63,13 +60,14 @@ def _matching(request: PanelRequest, study: Study) -> QuerySet[Item]:
 @page("studies/<study>/items/<int:item>/", objects={"item": Item})
 def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
     outputs = Output.objects.in_bulk(item.output_ids)
-    valid = list(Judgment.objects.valid().filter(item=item).values_list("shown", "answers"))
+    valid = _valid_answers(item)
     rows = paged(request, with_details(item.judgments.all()))
     review = latest_review(study).review
     beside = study.items.order_by("pk").values_list("pk", flat=True)
     context = {
         "study": study,
         "item": item,
+        "interim": _is_interim(study),
         "check": getattr(item.prompt, "attention_check", None),
         "outputs": [
             (outputs[pk], study.spec.shown_text(outputs[pk].text), _summary(study, pk, valid))
@@ -84,9 +82,18 @@ def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
     return render(request, "surveys/item.html", context)
 
 
-def _summary(
-    study: Study, output_id: int, valid: list[tuple[list[int], dict[str, Any]]]
-) -> list[tuple[str, str]]:
+Answered = list[tuple[list[int], dict[str, Any]]]
+
+
+def _valid_answers(item: Item) -> Answered:
+    """Parsed in one call, since an item may have thousands of judges."""
+    from surveys.export import parse_json, read_frame
+
+    rows = read_frame(Judgment.objects.valid().filter(item=item), shown="shown", answers="answers")
+    return list(zip(parse_json(rows["shown"]), parse_json(rows["answers"]), strict=True))
+
+
+def _summary(study: Study, output_id: int, valid: Answered) -> list[tuple[str, str]]:
     """For each criterion, the output's mean score or how often it was chosen."""
     lines = []
     for criterion in study.spec.criteria:

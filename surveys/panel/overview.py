@@ -20,7 +20,7 @@ from surveys.status import progress
 if TYPE_CHECKING:
     from surveys.review.measures import Review
 
-_LEASES_SHOWN = 8
+_LEASES_SHOWN = 5
 
 
 @page("studies/<study>/", link=Tab("Overview", ""))

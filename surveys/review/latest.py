@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-MAX_ROWS_ON_THE_SPOT = 1500
+MAX_ROWS_ON_THE_SPOT = 1000
 STUDIES_KEPT = 16
 #: While judgments keep coming, reviews take at most this share of the process's time.
 MAX_BUSY_SHARE = 0.1
@@ -58,7 +58,7 @@ def latest_review(study: Study) -> Latest:
     version, kept = _version(study), _kept.get(study.key)
     if kept and kept.version == version:
         return Latest(kept.review, current=True)
-    if version.judgments + study.checks.count() <= MAX_ROWS_ON_THE_SPOT:
+    if version.judgments + study.items.count() <= MAX_ROWS_ON_THE_SPOT:
         return Latest(_review(study), current=True)
     acted_on = kept is None or kept.version.last_event != version.last_event
     if acted_on or (kept and time.monotonic() >= kept.rest_until):

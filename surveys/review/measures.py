@@ -38,7 +38,7 @@ def review_study(study: Study) -> Review:
     seconds = counted["seconds"].astype(float).dropna()
     return Review(
         raters=rater_measures(pages, answers, check_records, ordered=study.slots.exists()),
-        items=item_measures(answers),
+        items=item_measures(pages, answers),
         checks=_checks(study),
         median_seconds=float(seconds.median()) if len(seconds) else None,
         page_times=_page_times(seconds),

@@ -123,7 +123,7 @@ def test_users_text_stays_text_on_every_page(db):
     file = upload(outputs_frame().assign(**{HOSTILE: HOSTILE}), "<img class=pwn>{{7*7}}.csv")
     columns = ada.post("/new/", {"outputs": file}).url
 
-    pages = dict(crawl(ada, "/", columns))
+    pages = {url: response for url, response, _ in crawl(ada, "/", columns)}
     pages["bad file"] = ada.post("/new/", {"outputs": upload(b"\0", "<img class=pwn>.csv")})
     pages["search"] = ada.get("/studies/s/items/", {"q": HOSTILE, "show": HOSTILE, "sort": HOSTILE})
     pages["form"] = ada.submit("/studies/draft/design/", name=HOSTILE[:80])
@@ -182,7 +182,7 @@ def test_no_page_makes_more_queries_for_a_larger_study(db):
         study = make_study(name=name, owner=ada.user, checks=True, **size)
         store_report(fill_study(study))
         counts = {}
-        for url, response in list(crawl(ada, "/")):
+        for url, response, _ in list(crawl(ada, "/")):
             with CaptureQueriesContext(connection) as made:
                 ada.get(url)
             counts[response.resolver_match.view_name] = len(made)

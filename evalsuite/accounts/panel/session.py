@@ -7,7 +7,9 @@ from django.shortcuts import redirect
 
 from surveys.panel.frame import POST, PanelRequest, page, public_page
 
-_login_view = LoginView.as_view(template_name="accounts/login.html")
+_login_view = LoginView.as_view(
+    template_name="accounts/login.html", redirect_authenticated_user=True
+)
 
 
 @public_page("login/")

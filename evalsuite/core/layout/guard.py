@@ -32,8 +32,9 @@ def _too_large(request: HttpRequest) -> HttpResponse | None:
     declared = request.META.get("CONTENT_LENGTH", "")
     size = int(declared) if declared.isdecimal() else 0
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    # The API checks its token before it reads a body.
-    if size > limit and (request.path.startswith("/api/") or request.user.is_authenticated):
+    # The API checks its token before it reads a body. With this cookie, the CSRF check reads first.
+    for_api = request.path.startswith("/api/") and settings.CSRF_COOKIE_NAME not in request.COOKIES
+    if size > limit and (for_api or request.user.is_authenticated):
         limit = MAX_UPLOAD_BYTES
     if size <= limit:
         return None

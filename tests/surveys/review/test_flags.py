@@ -124,7 +124,7 @@ def test_raters_who_chose_the_same_system_agree_whichever_side_it_was_on(db):
     items = review_study(study).items
 
     assert len({tuple(j.shown) for j in study.judgments.all()}) == 4
-    assert items.to_numpy().tolist() == [[0, 4], [0, 4]]
+    assert items[["disagreement", "confidence"]].to_numpy().tolist() == [[0, 4], [0, 4]]
 
 
 def test_a_study_with_no_judgments_has_an_empty_review(db):
@@ -150,5 +150,5 @@ def test_a_large_study_is_reviewed_off_the_request(transactional_db, monkeypatch
 
     exclude_rater(rater, note="test")
     stale = latest.latest_review(study)
-    assert not stale.current and len(stale.review.items) == 4
-    assert settled().current and settled().review.items.empty
+    assert not stale.current and stale.review.items["judgments"].sum() == 4
+    assert settled().current and settled().review.items["judgments"].sum() == 0
