@@ -40,10 +40,9 @@ def build_report(
     if rule is not None:
         settings = replace(settings, alpha=rule.alpha)
     rows = criterion_rows(ratings)
-    for name in settings.margins.keys() - rows.keys():
-        raise InputError(
-            f"A margin is given for {name!r}, which is no criterion. {suggestion(name, rows)}"
-        )
+    if unknown := [name for name in settings.margins if name not in rows]:
+        hint = suggestion(unknown[0], rows)
+        raise InputError(f"A margin is given for {unknown[0]!r}, which is no criterion. {hint}")
     material = gather_material(ratings, settings.by)
     coded = [
         code_answers(name, counted, source.scales.get(name))
@@ -111,6 +110,13 @@ def _criterion(
     else:
         found = pairwise_findings(answers, answers.rival, pairs, settings, decided=decided)
 
+    if rule is not None and any(
+        pair.significant and not rule.pair(answers.name, pair.a, pair.b).rater_aware
+        for pair in pairs
+    ):
+        # It was settled at a look with too few raters, whoever came later.
+        found = replace(found, scope="these raters")
+
     with_excluded = None
     if len(every_row) > found.n:
         everything = code_answers(answers.name, every_row, source.scales.get(answers.name))
@@ -136,6 +142,7 @@ def _under_rule(pair: Pair, criterion: str, rule: Review, *, interim: bool) -> P
     return replace(
         pair,
         status=result.status,
+        declared=result.declared,
         significant=None if pending else result.significant,
         p=result.p,
         p_holm=result.p_holm,

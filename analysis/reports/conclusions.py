@@ -128,8 +128,8 @@ def _by_verdicts(found: Criterion, level: float) -> Iterator[str]:
     own = {pair.other(first): pair for pair in found.pairs if first in (pair.a, pair.b)}
     unbeaten = [name for name in others if name not in own or own[name].winner != first]
     if not unbeaten:
-        rest = others[0] if len(others) == 1 else f"all {len(others)} other systems"
-        yield f"{first} is ahead of {rest.replace('all 2 other', 'both other')}."
+        rest = joined(others) if len(others) <= 2 else f"all {len(others)} other systems"
+        yield f"{first} is ahead of {rest}."
     elif len(unbeaten) < len(others):
         beaten = [name for name in others if name not in unbeaten]
         yield (

@@ -28,11 +28,13 @@ def limits(found: Criterion, alpha: float) -> list[str]:
 def _of_design(found: Criterion) -> Iterator[str]:
     if found.raters is None:
         yield "The ratings do not say who gave them, so nothing allows for differing tastes."
-    elif found.scope == "these raters":
+    elif found.raters < MIN_RATERS:
         yield (
             f"{counted(found.raters, 'rater')} cannot stand for raters in general: it takes at "
             f"least {MIN_RATERS} to allow for differing tastes."
         )
+    elif found.scope == "these raters":
+        yield f"A pair was settled on the answers of fewer than {MIN_RATERS} raters."
     if found.unit != "prompt":
         counts = "raters" if found.unit == "rater" else "single answers, taken as independent"
         yield f"There is one prompt, so the tests count {counts}, and say nothing of other prompts."
@@ -55,6 +57,8 @@ def _of_design(found: Criterion) -> Iterator[str]:
 
 def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
     pairs = [pair for pair in found.pairs if pair.significant is False and pair.status is None]
+    if unplanned := [pair for pair in found.pairs if pair.significant and pair.declared is False]:
+        yield f"{_some(unplanned, found)}: not declared in advance, so the verdict is exploratory."
     if small := [pair for pair in pairs if not can_reach(pair.n, alpha / len(found.pairs))]:
         most = counted(max(pair.n for pair in small), found.unit)
         yield (

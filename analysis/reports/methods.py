@@ -93,7 +93,7 @@ def _recruiting(design: _Json, spec: _Json) -> Iterator[str]:
         yield "They gave consent before starting."
     offer = spec.get("recruiting") or {}
     if paid := design.get("pay"):
-        yield str(paid["sentence"] if isinstance(paid, Mapping) else paid)
+        yield paid["sentence"]
     elif offer.get("reward"):
         yield f"The reward offered was {offer['reward']} {offer['currency']} for each visit."
     elif offer.get("hourly_rate"):

@@ -102,6 +102,8 @@ class Pair:
     equivalent: bool | None = None
     #: What a declared stopping rule made of the pair.
     status: str | None = None
+    #: False for a pair that the rule does not name, whose verdict is exploratory.
+    declared: bool | None = None
     votes: Votes | None = None
 
     @property

@@ -81,17 +81,14 @@ def verdict(pair: Pair, system: str) -> str:
     """From this system's side."""
     if pair.significant is None:
         return "no verdict"
-    if pair.winner is not None:
-        return ("ahead" if pair.winner == system else "behind") + ", within margin" * bool(
-            pair.equivalent
-        )
-    return (
-        "equivalent"
-        if pair.equivalent
-        else "futile"
-        if pair.status == "futile"
-        else "not significant"
-    )
+    if pair.winner is None:
+        if pair.status == "futile":
+            return "futile"
+        return "equivalent" if pair.equivalent else "not significant"
+    side = "ahead" if pair.winner == system else "behind"
+    if pair.declared is False:
+        return f"{side} (exploratory)"
+    return f"{side}, within the margin" if pair.equivalent else side
 
 
 def pairs(name: str, found: Criterion, level: float) -> Table | None:

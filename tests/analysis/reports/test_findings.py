@@ -144,6 +144,21 @@ def test_interim_results_have_no_verdict_and_simulated_ones_say_so():
     assert all(table.title.endswith("(simulated, interim)") for table in report.tables().values())
 
 
+def test_a_rule_gives_verdicts_while_collecting_but_only_for_the_raters_it_had():
+    spec = {"name": "s", "kind": "pairwise", "criteria": ["quality"], "judges": 1, "stopping": {}}
+    conduct = {"planned": [[["good", "poor"], 200]], "closed": False}
+    design = {"spec": spec | {"pages_per_rater": 100}, "conduct": conduct}
+    frame = choices({("good", "poor"): 2}, prompts=120, judges=1)
+    frame["rater"] = ["early"] * 110 + [f"late {at}" for at in range(10)]
+
+    report = report_of(frame, source=Source(interim=True, design=design))
+
+    found = report.criteria["quality"]
+    assert (found.pairs[0].status, found.pairs[0].winner) == ("settled", "good")
+    assert (found.raters, found.scope) == (11, "these raters")
+    assert report.stopping["rule"] == "stopping" and "descriptive" in report.cautions[-1]
+
+
 def test_equivalence_needs_a_stated_margin_that_the_data_can_support():
     frame = scores({"a": 3, "b": 3}, prompts=100)
 
