@@ -66,7 +66,7 @@ class Cost:
         source = {"given": "as given", "timed": "as timed", "reading": "from the texts' length"}
         short = self.hourly_cents < self.target_hourly_cents
         against = f", under the target of {money(self.target_hourly_cents)}" if short else ""
-        fees = "none: no platform is chosen" if self.platform is None and not self.fee_cents else ""
+        no_fees = "not counted: " + ("set `fee_percent`" if self.platform else "choose a platform")
         return [
             ("Work", f"{self.pages:,} pages, up to {self.pages_per_rater:,} for each rater"),
             ("Time", f"{self.minutes:,} min for each rater, {source[self.minutes_from]}"),
@@ -75,7 +75,7 @@ class Cost:
                 f"{money(self.reward_cents)}, or {money(self.hourly_cents)} an hour{against}",
             ),
             ("Raters", f"{self.raters:,}, for {money(self.raters * self.reward_cents)}"),
-            ("Fees", fees or money(self.raters * self.fee_cents)),
+            ("Fees", money(self.raters * self.fee_cents) if self.fee_cents else no_fees),
             (
                 "Reruns",
                 f"up to {self.reruns:,} more raters, for "

@@ -13,6 +13,7 @@ SECONDS_PER_ANSWER = 4
 SECONDS_PER_MEDIA_OUTPUT = 20
 SECONDS_TO_ARRIVE = 45
 MIN_TIMED_PAGES = 10
+FASTEST_SHARE = 0.5
 _SAMPLED_ITEMS = 60
 
 
@@ -46,8 +47,11 @@ def study_workload(study: Study, *, remaining: bool = False) -> Workload:
         if spec.stopping and spec.judges == 1:
             pages += min(spec.stopping.overlap, items)
     has_checks = study.checks.exists()
-    measured = _timed_page_seconds(study)
-    page_seconds = measured or _reading_seconds(study, has_checks=has_checks)
+    reading, measured = _reading_seconds(study, has_checks=has_checks), _timed_page_seconds(study)
+    # Colleagues who click through a pilot without reading must not set the pay.
+    if measured is not None and measured < FASTEST_SHARE * reading:
+        measured = None
+    page_seconds = measured or reading
     return Workload(
         pages=pages,
         judges=min(spec.judges, pages),

@@ -15,6 +15,7 @@ from surveys.recruiters.base import (
     Recruiter,
     Report,
 )
+from surveys.recruiters.calls import is_loopback
 from surveys.recruiters.models import Submission
 
 # Braces, percent signs and the like mark a placeholder that the panel did not fill in.
@@ -52,7 +53,15 @@ class Link(Recruiter):
             if self.terms.link.trust_ids
             else "Work counts once you confirm the panel's list of ids (evalsuite crowd confirm)."
         )
-        return [f"You set places and pay on {self.title}, so no budget is kept here.", confirming]
+        notices = [
+            f"You set places and pay on {self.title}, so no budget is kept here.",
+            confirming,
+        ]
+        if is_loopback(self.recruitment.site):
+            notices.append(
+                "Only this machine can reach the address. Set EVALSUITE_PUBLIC_URL first."
+            )
+        return notices
 
     def check_terms(self) -> None:
         if not (self.terms.link.completion_code or self.terms.link.redirect):

@@ -36,7 +36,6 @@ def confirm_ids(
     study: Study,
     path: Path,
     *,
-    name: str | None = None,
     column: str | None = None,
     drop_others: bool = False,
     actor: User | None = None,
@@ -47,7 +46,22 @@ def confirm_ids(
     ours = set(visits.values_list("worker_id", flat=True))
     if not ours:
         raise InputError(f"Nobody has come to {study.name!r} from a link-based panel.")
-    table = read_table(path, name=name)
+    taken, listed = _listed_ids(path, ours, column=column)
+    with study_lock(study.pk):
+        newcomers = [visit for visit in visits.filter(verified=False) if visit.worker_id in listed]
+        for visit in newcomers:
+            report = Report(claim_of(visit.remote_id), "", Submission.State.WORKING)
+            submissions.record(visit.recruitment, report)
+        others = list(visits.filter(verified=False))
+        for visit in others if drop_others else []:
+            submissions.lapse(visit)
+        audit(study_id=study.pk, action="raters confirmed", detail=str(len(newcomers)), actor=actor)
+    return Confirmation(taken, len(newcomers), len(others), drop_others)
+
+
+def _listed_ids(path: Path, ours: set[str], *, column: str | None) -> tuple[str, set[str]]:
+    """The column that holds our raters' ids, and those of them that are in it."""
+    table = read_table(path)
     columns = [table.column(column, given_as="--column")] if column else table.columns
     found = {
         key: ours & {text.strip().casefold() for text in table.distinct(key)[1]} for key in columns
@@ -58,22 +72,12 @@ def confirm_ids(
     matching = [key for key in columns if found[key]]
     if not matching:
         raise InputError(
-            f"{name or path}: no column holds the id of anyone who came. Export this study's "
+            f"{path}: no column holds the id of anyone who came. Export this study's "
             "participants from the panel."
         )
     if any(found[key] != found[matching[0]] for key in matching):
         raise InputError(
-            f"{name or path}: the columns {listing(matching)} all hold raters' ids. Name the "
+            f"{path}: the columns {listing(matching)} all hold raters' ids. Name the "
             "right one with --column."
         )
-    listed = found[matching[0]]
-    with study_lock(study.pk):
-        newcomers = [visit for visit in visits.filter(verified=False) if visit.worker_id in listed]
-        for visit in newcomers:
-            report = Report(claim_of(visit.remote_id), "", Submission.State.WORKING)
-            submissions.record(visit.recruitment, report)
-        others = list(visits.filter(verified=False))
-        for visit in others if drop_others else []:
-            submissions.lapse(visit)
-        audit(study_id=study.pk, action="raters confirmed", detail=str(len(newcomers)), actor=actor)
-    return Confirmation(matching[0], len(newcomers), len(others), drop_others)
+    return matching[0], found[matching[0]]

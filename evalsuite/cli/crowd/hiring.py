@@ -182,7 +182,7 @@ def publish(
     question = f"Publish, for up to {show(offer.budget_cents, offer.cost.currency)}?"
     agreed = confirmed_cents(confirm, question=question, cents=offer.budget_cents)
     publishing.publish(offer, confirmed_cents=agreed)
-    note("Keep `evalsuite serve` running: it serves the raters, pays them and hires reruns.")
+    note("Keep `evalsuite serve` running: it serves the raters, and syncs each minute.")
     sync_and_show(study, as_json=as_json)
 
 

@@ -56,11 +56,13 @@ def test_time_comes_from_the_words_shown_and_then_from_a_pilot(db, clock):
     # 45 s to arrive, then ten pages of 480 words at 4 a second and two answers at 4 s.
     assert (estimate_cost(study).minutes, estimate_cost(study).minutes_from) == (23, "reading")
 
-    person = Person(rehearse(study, mode=Study.Mode.PILOT))
-    while person.has_page:
-        clock.advance(seconds=20)
-        person.rate()
-    assert (estimate_cost(study).minutes, estimate_cost(study).minutes_from) == (5, "timed")
+    pilot = rehearse(study, mode=Study.Mode.PILOT)
+    for seconds, expected in (2, (23, "reading")), (200, (18, "timed")), (200, (35, "timed")):
+        person = Person(pilot)
+        while person.has_page:
+            clock.advance(seconds=seconds)
+            person.rate()
+        assert (estimate_cost(study).minutes, estimate_cost(study).minutes_from) == expected
 
 
 def test_amounts_are_exact_and_doubtful_ones_are_refused():
