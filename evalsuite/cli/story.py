@@ -73,7 +73,7 @@ def parse(
     if as_json:
         print_json(draft.story.model_dump(mode="json"))
     elif not out:
-        print(draft.to_yaml(), end="")
+        typer.echo(draft.to_yaml().encode(), nl=False)
 
 
 @story.command()

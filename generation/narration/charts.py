@@ -47,8 +47,9 @@ def draw_network(network: Network) -> Drawing | None:
     teller, nodes = Teller(network), []
     for number, (chain, ids) in enumerate(zip(chains, network.chain_ids(), strict=True)):
         text = teller.events_alone(chain.events)
-        label = f"event {ids[0]}" if len(ids) == 1 else f"events {ids[0]} … {ids[-1]} ({len(ids)})"
-        lines = wrap(text, 33, max_lines=2, placeholder=" …")
+        listed = ", ".join(map(str, ids)) if len(ids) <= 4 else f"{ids[0]} … {ids[-1]} ({len(ids)})"
+        label = f"event{'s' * (len(ids) > 1)} {listed}"
+        lines = wrap(text, 31, max_lines=2, placeholder=" …")
         nodes.append(
             Node(
                 MARGIN + columns[number] * (WIDTH + GAP_X), _top(chain.low), label[:34], lines, text
@@ -69,7 +70,7 @@ def _top(layer: int) -> int:
 
 
 def _columns(network: Network) -> dict[int, int]:
-    """A chain keeps its column down to its nearest kid, so that an edge seldom crosses a box."""
+    """A chain keeps its column down to its last kid, so that no edge crosses a box."""
     chains, columns = network.chains, dict[int, int]()
     #: Column -> the layer before which it is taken.
     taken: dict[int, int] = {}

@@ -18,7 +18,9 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 MODULES = (decoding, nsga, operators)
 #: The kernels allocate nothing, so they can do without reference counts on every array view.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_SETTINGS = vars(numba.config)
 
 
 def _count_bits_instruction(_context: object, word: object) -> tuple[object, object]:
@@ -29,7 +31,7 @@ def _count_bits_instruction(_context: object, word: object) -> tuple[object, obj
 
 
 def _register_helpers() -> None:
-    instruction = intrinsic(_count_bits_instruction)
+    instruction: Callable[..., object] = intrinsic(_count_bits_instruction)
     overload(decoding.count_bits, strict=False)(lambda word: lambda word: instruction(word))
     for module in MODULES:
         for _, function in inspect.getmembers(module, inspect.isfunction):
@@ -43,16 +45,16 @@ def _cache_folder() -> Path:
     numba watches only an entry point's own file, so the folder is named after all of them.
     """
     sources = "".join(inspect.getsource(module) for module in MODULES) + repr(OPTIONS)
-    base = Path(numba.config.CACHE_DIR or user_cache_path("evalsuite"))
+    base = Path(_SETTINGS["CACHE_DIR"] or user_cache_path("evalsuite"))
     return base / f"kernels-{hashlib.sha256(sources.encode()).hexdigest()[:16]}"
 
 
 def _compile(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
+    usual, _SETTINGS["CACHE_DIR"] = _SETTINGS["CACHE_DIR"], str(_cache_folder())
     with suppress(RuntimeError):  # No folder can be written to: compile in each process.
         dispatcher.enable_caching()
-    numba.config.CACHE_DIR = usual
+    _SETTINGS["CACHE_DIR"] = usual
     compiled: Callable[Arguments, Result] = dispatcher
     return compiled
 

@@ -106,7 +106,7 @@ def _explain(error: ValidationError) -> str:
         return f"a comma cut off {key!r}. Put text that has a comma in double quotes."
     if problem["type"] == "extra_forbidden":
         return f"{key!r} is not a key of an event. {suggestion(key, Event.model_fields)}"
-    if problem["type"] == "missing":
+    if problem["type"] == "missing" or problem["input"] in (None, ""):
         return f"it has no {key}. Add one."
     if isinstance(problem["input"], dict):
         return f"its {key} starts with a brace, so put it in double quotes."

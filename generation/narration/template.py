@@ -23,7 +23,7 @@ class Blank:
 def split_template(text: str) -> list[str | Blank]:
     """Literal text and blanks in turn, starting and ending with literal text."""
     parts: list[str | Blank] = []
-    literal, end = "", 0
+    text, literal, end = text.replace("\N{NO-BREAK SPACE}", " "), "", 0
     for match in _BRACES.finditer(text):
         literal += text[end : match.start()]
         end = match.end()

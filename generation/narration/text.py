@@ -4,7 +4,7 @@ import calendar
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from generation.narration.network import Network, same_phrase
 from generation.narration.space import Narration
@@ -20,7 +20,14 @@ STEPS_BACK = ("earlier", "before that", "still earlier", "before that")
 Jump = Literal["back", "forward"] | None
 
 _WORD = re.compile(r"[^\W\d_]+")
+_TOKEN = re.compile(r"[\w{}]+")
 _SENTENCE_END = re.compile(r"""[.!?…]["”’')]*$""")
+
+
+class _Setting(NamedTuple):
+    #: Equal for the same time, or the same place.
+    key: str
+    opener: str
 
 
 class Teller:
@@ -30,6 +37,12 @@ class Teller:
         self.network, self.story = network, network.story
         texts = {*network.times, *network.spaces, *(event.text for event in self.story.events)}
         self._templates = {text: split_template(text) for text in texts}
+        self._settings = [
+            (_setting(time, event.text), _setting(space, event.text))
+            for event, time, space in zip(
+                self.story.events, network.times, network.spaces, strict=True
+            )
+        ]
         self._proper = _proper_words(self.story)
 
     def tell(self, narration: Narration) -> str:
@@ -42,24 +55,16 @@ class Teller:
         last_time = last_space = ""
         steps_back = 0
         for event, jump in self._events(narration):
-            time, space = self.network.times[event], self.network.spaces[event]
-            new_time = same_phrase(time) != same_phrase(last_time)
-            new_space = same_phrase(space) != same_phrase(last_space)
-            last_time, last_space = time, space
-            if (
-                not paragraphs
-                or new_time
-                or ((jump or new_space) and len(paragraphs[-1]) >= PARAGRAPH_EVENTS)
-            ):
+            time, space = self._settings[event]
+            new_time, new_space = time.key != last_time, space.key != last_space
+            last_time, last_space = time.key, space.key
+            long_enough = not paragraphs or len(paragraphs[-1]) >= PARAGRAPH_EVENTS
+            if not paragraphs or new_time or (long_enough and (jump or new_space)):
                 paragraphs.append([])
                 voice.forget()
-            cue, steps_back = _cue(jump, steps_back, states_time=bool(time and new_time))
-            text = self.story.events[event].text
-            openers = [
-                cue,
-                *(each for each in (time * new_time, space * new_space) if not _says(text, each)),
-            ]
-            paragraphs[-1].append(self._sentence(voice, [*filter(None, openers), text]))
+            cue, steps_back = _cue(jump, steps_back, states_time=bool(time.key and new_time))
+            openers = filter(None, (cue, time.opener * new_time, space.opener * new_space))
+            paragraphs[-1].append(self._sentence(voice, [*openers, self.story.events[event].text]))
         return "\n\n".join(" ".join(paragraph) for paragraph in paragraphs)
 
     def events_alone(self, events: Sequence[int]) -> str:
@@ -91,7 +96,7 @@ class Teller:
             lead, *rest = self._templates.get(source) or [source]
             phrases.append(voice.say([self._lower(str(lead)) if phrases else lead, *rest]))
         sentence = ", ".join([*(phrase.rstrip(",.") for phrase in phrases[:-1]), phrases[-1]])
-        return capital(sentence if _SENTENCE_END.search(sentence) else f"{sentence}.")
+        return capital(sentence if _SENTENCE_END.search(sentence[-8:]) else f"{sentence}.")
 
     def _lower(self, text: str) -> str:
         """Take the capital from a word that only had it for coming first."""
@@ -101,10 +106,10 @@ class Teller:
         return text[0].lower() + text[1:]
 
 
-def _says(text: str, phrase: str) -> bool:
-    """Whether the event's own words give its time or place already. One word may be chance."""
-    words = same_phrase(phrase)
-    return " " in words and bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", same_phrase(text)))
+def _setting(phrase: str, text: str) -> _Setting:
+    """An event whose own words give its time or place needs no opener. One word may be chance."""
+    words, own = (f" {' '.join(re.findall(_TOKEN, each.casefold()))} " for each in (phrase, text))
+    return _Setting(same_phrase(phrase), "" if " " in words.strip() and words in own else phrase)
 
 
 def _cue(jump: Jump, steps_back: int, *, states_time: bool) -> tuple[str, int]:

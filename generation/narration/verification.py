@@ -140,7 +140,6 @@ def verify(
     if scores.empty:
         raise InputError(f"{ratings.source.title} has no valid scores yet. Collect some first.")
     scores = scores.assign(group=scores["system"].astype(str).map(groups))
-    means = scores.groupby(["criterion", "group"], observed=True, sort=False)["score"].mean()
     contrasts = _contrasts(scores)
     if ratings.source.interim:
         contrasts = [replace(each, significant=False) for each in contrasts]
@@ -153,14 +152,18 @@ def verify(
         title=ratings.source.title,
         simulated=ratings.source.simulated,
         interim=ratings.source.interim,
-        means={
-            str(name): {str(group): float(mean) for (_, group), mean in own.to_dict().items()}
-            for name, own in means.groupby(level=0, observed=True, sort=False)
-        },
+        means=_means(scores),
         contrasts=contrasts,
         accuracy=accuracy,
         notes=ratings.source.notes,
     )
+
+
+def _means(scores: pd.DataFrame) -> dict[str, dict[str, float]]:
+    return {
+        str(name): {str(group): float(rows["score"].mean()) for group, rows in own.groupby("group")}
+        for name, own in scores.groupby("criterion", observed=True, sort=False)
+    }
 
 
 def _contrasts(scores: pd.DataFrame) -> list[Contrast]:
@@ -169,7 +172,7 @@ def _contrasts(scores: pd.DataFrame) -> list[Contrast]:
     for rival in RIVALS:
         for criterion, own in scores.groupby("criterion", observed=True, sort=False):
             sides = [own[own["group"] == group] for group in (EVOLVED, rival)]
-            both = np.intersect1d(*(side["rater"] for side in sides))
+            both = np.intersect1d(sides[0]["rater"], sides[1]["rater"])
             if len(both):
                 paired = [side[side["rater"].isin(both)] for side in sides]
                 samples = [
@@ -184,17 +187,18 @@ def _contrasts(scores: pd.DataFrame) -> list[Contrast]:
     decided = verdicts(list(compared.values()), ALPHA)
     return [
         Contrast(
-            criterion,
-            rival,
-            each.n,
-            each.record[0] / each.n,
-            each.record[2],
-            each.difference.value,
-            *each.difference.interval(),
-            each.test.plus,
-            each.test.p,
-            verdict.p_holm,
-            verdict.significant,
+            criterion=criterion,
+            against=rival,
+            raters=each.n,
+            share=each.record[0] / each.n,
+            ties=each.record[2],
+            difference=each.difference.value,
+            low=each.difference.interval()[0],
+            high=each.difference.interval()[1],
+            w_plus=each.test.plus,
+            p=each.test.p,
+            p_holm=verdict.p_holm,
+            significant=verdict.significant,
         )
         for ((criterion, rival), each), verdict in zip(compared.items(), decided, strict=True)
     ]

@@ -102,6 +102,8 @@ class Voice:
 
     def _agree(self, pattern: re.Pattern[str], text: str, subject: Blank) -> str:
         author, actor = self.cast[subject.participant]
+        if self._is_plural(actor) == author.plural and subject.form != "they":
+            return text
         verbs = PLURAL_VERBS if self._is_plural(actor) else SINGULAR_VERBS
 
         def agreed(verb: re.Match[str]) -> str:
@@ -130,4 +132,5 @@ def name_of(participant: Participant, *, indefinite: bool = False) -> str:
 
 
 def capital(text: str) -> str:
-    return re.sub(r"""^(["“‘'(]*)(\w)""", lambda match: match[1] + match[2].upper(), text)
+    first = len(text) - len(text.lstrip("\"“‘'("))
+    return text[:first] + text[first : first + 1].upper() + text[first + 1 :]

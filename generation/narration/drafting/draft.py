@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,13 +91,11 @@ def draft_story(text: str, *, source: str = "The text", model: str | None = None
 
 def _title_and_body(text: str) -> tuple[str, str]:
     """Join wrapped lines. A short first line that ends no sentence and stands apart is a title."""
-    paragraphs = [" ".join(each.split()) for each in re.split(r"\n\s*\n", text) if each.strip()]
-    titled = (
-        len(paragraphs) > 1 and len(paragraphs[0]) < 100 and paragraphs[0][-1] not in ".!?\"”’'"
-    )
-    return paragraphs[0].strip("#*_ ") * titled if paragraphs else "", "\n\n".join(
-        paragraphs[titled:]
-    )
+    blocks = re.split(r"\n\s*\n", unicodedata.normalize("NFC", text))
+    first, *rest = [" ".join(block.split()) for block in blocks if block.strip()] or [""]
+    if rest and len(first) < 100 and not re.search(r"""[.!?"”’']$|\w{4}\. """, first):
+        return first.strip("#*_ "), "\n\n".join(rest)
+    return "", "\n\n".join([first, *rest])
 
 
 def _present(reading: Reading, segment: Segment, quoted: set[int]) -> list[Entity]:

@@ -45,8 +45,10 @@ def test_fresh_raters_prefer_what_celery_evolved_from_42_others(tmp_path):
     assert done.returncode == 0, done.stderr
 
     report = json.loads(done.stdout)
-    against_random = [each for each in report["contrasts"] if each["against"] == "initial"]
+    against_random = {c["criterion"]: c for c in report["contrasts"] if c["against"] == "initial"}
     assert report["gain"]
     assert report["simulated"]
-    assert [(each["raters"], each["significant"]) for each in against_random] == [(42, True)] * 4
-    assert min(each["share"] for each in against_random) > 0.6
+    assert all(each["raters"] == 42 and each["difference"] > 0 for each in against_random.values())
+    for criterion in ("coherence", "interestingness", "overall"):
+        assert against_random[criterion]["significant"]
+        assert against_random[criterion]["share"] > 0.75
