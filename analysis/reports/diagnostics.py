@@ -59,7 +59,7 @@ def _of_scores(answers: Answers, material: Material) -> Iterator[_Question]:
     if position is not None and np.nanmax(position) > 1:
         yield "position", "Points for each place further down the page", position, score, held
     if (length := _log_length(answers, material, answers.system)) is not None:
-        meaning = "Points for an output twice as long, from the same system"
+        meaning = "Points for an output 10% longer, from the same system"
         yield "length", meaning, length, score, [answers.system, answers.prompt]
     if (sequence := answers.column("sequence")) is not None:
         held = [answers.system] if answers.rater is None else [answers.system, answers.rater]
@@ -73,7 +73,7 @@ def _of_choices(answers: Answers, material: Material) -> Iterator[_Question]:
     yield "position", "Win rate added by being shown first", side, points, [answers.subject]
     own, other = (_log_length(answers, material, each) for each in (answers.system, answers.rival))
     if own is not None and other is not None:
-        meaning = "Win rate added by being twice as long, within a pair of systems"
+        meaning = "Win rate added by being 10% longer, within a pair of systems"
         yield "length", meaning, own - other, points, [answers.subject]
     if (sequence := answers.column("sequence")) is not None:
         held = [answers.subject * 2 + answers.mirrored]
@@ -83,10 +83,12 @@ def _of_choices(answers: Answers, material: Material) -> Iterator[_Question]:
 
 
 def _log_length(answers: Answers, material: Material, system: Codes) -> Floats | None:
+    """In steps of 10%: a doubling would reach far beyond the outputs of most studies."""
     if material.length is None:
         return None
     length = material.features_of(answers, system)[material.length]
-    return np.log2(np.where(length > 0, length, np.nan))[answers.item]
+    steps: Floats = np.log(np.where(length > 0, length, np.nan)) / np.log(1.1)
+    return steps[answers.item]
 
 
 def with_excluded(

@@ -80,8 +80,8 @@ def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
             else f"a win rate of about {percent((1 + size) / 2)}"
         )
         yield (
-            f"Not significant does not mean equal: the study would find {gap} "
-            f"{percent(POWER)} of the time, and could well miss a smaller one."
+            f"Not significant does not mean equal: the study had an {percent(POWER)} chance of "
+            f"finding {gap}, and could well miss a smaller difference."
         )
     if found.margin is not None and (
         tested := [p for p in found.pairs if p.equivalent is not None]

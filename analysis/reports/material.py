@@ -9,7 +9,7 @@ from analysis.ratings import Ratings
 from analysis.reports.answers import Answers
 from analysis.stats.arrays import Codes, Floats
 from evalsuite.core.errors import InputError, listing, suggestion
-from evalsuite.core.tables import TableSource, read_table
+from evalsuite.core.tables import TableSource, fold, read_table
 from surveys.spec import count_words
 
 LENGTH = "words"
@@ -90,8 +90,8 @@ def _is_usual(values: "pd.Series[str]") -> bool:
 
 
 def _asked_for(name: str, offered: dict[str, Attribute], ratings: Ratings) -> Attribute:
-    if name in offered:
-        attribute = offered[name]
+    if known := [key for key in offered if fold(key) == fold(name)]:
+        attribute = offered[name if name in known else known[0]]
     elif name == "prompt":
         tables = (ratings.scores, ratings.choices)
         prompts = list({str(p): None for table in tables for p in table["prompt"].unique()})

@@ -70,6 +70,8 @@ def _design(criteria: Mapping[str, Criterion], source: Source, raters: int | Non
 
 def _procedure(spec: _Json) -> Iterator[str]:
     if spec["kind"] == "pairwise":
+        if baseline := spec.get("baseline"):
+            yield f"Each system was paired with {baseline}."
         ties = "Ties were allowed" if spec.get("ties") else "The choice was forced"
         yield ties + (
             ", and each came with a confidence from 1 to 5." if spec.get("confidence") else "."
@@ -159,3 +161,8 @@ def _agreement(found: list[Criterion]) -> Iterator[str]:
         yield f"Agreement is Krippendorff's alpha ({'; '.join(levels)})."
     if any(len(each.systems) > 1 and each.obstacle is None for each in found):
         yield "Bradley-Terry strengths count a tie as half a win."
+    if any(each.ranks_from == "strengths" for each in found):
+        yield (
+            "Where pairs were missing or thinly compared, ranks come from Wald tests of those "
+            "strengths with clustered standard errors, Holm-corrected over each system's rivals."
+        )

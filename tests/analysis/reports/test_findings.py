@@ -215,12 +215,18 @@ def test_planted_position_length_and_order_effects_are_found():
     frame["position"] = np.argsort(rng.random((360, 2))).ravel() + 1
     frame["sequence"] = frame.groupby("rater").cumcount() // 2 + 1
     frame["seconds"] = words / 3
-    frame["score"] += 0.5 * np.log2(words) - 0.4 * frame["position"] + 0.03 * frame["sequence"]
+    frame["score"] += (
+        0.2 * np.log(words) / np.log(1.1) - 0.4 * frame["position"] + 0.03 * frame["sequence"]
+    )
 
     report = report_of(frame, outputs=outputs)
 
-    effects = {effect.name: effect.value for effect in report.criteria["quality"].effects}
-    assert effects == approx({"position": -0.4, "length": 0.5, "reading order": 0.3}, abs=0.1)
+    planted = {"position": -0.4, "length": 0.2, "reading order": 0.3}
+    for effect, (name, size) in zip(
+        report.criteria["quality"].effects, planted.items(), strict=True
+    ):
+        assert effect.name == name and effect.p < 0.001
+        assert effect.low < size < effect.high
     (correlations,) = report.correlations
     assert correlations.names == ["quality", "words", "seconds on the page"]
     assert correlations.rho[1][2] == approx(1)

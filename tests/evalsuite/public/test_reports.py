@@ -42,7 +42,7 @@ def test_a_report_takes_reading_options_and_displays_in_a_notebook():
 def test_attributes_join_on_prompts_and_faults_in_them_are_named():
     genres = pd.DataFrame({"prompt": [f"p{at}" for at in range(30)], "genre": ["a", "b", "c"] * 10})
 
-    found = evalsuite.analyze(scores(), attributes=genres, by="genre").criteria["quality"]
+    found = evalsuite.analyze(scores(), attributes=genres, by="Genre").criteria["quality"]
 
     assert [part["good"].n for part in found.breakdowns["genre"].values()] == [30, 30, 30]
     with pytest.raises(evalsuite.InputError, match="has a row already"):
