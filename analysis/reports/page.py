@@ -3,7 +3,6 @@
 from base64 import b64encode
 from dataclasses import replace
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -17,7 +16,7 @@ from analysis.reports.outline import outline
 from analysis.reports.report import Report
 from analysis.reports.svg import draw_svg
 from analysis.reports.tables import Table
-from evalsuite.core.layout.charts import inert
+from evalsuite.core.layout.charts import inert, plotly_source
 
 _TEMPLATES = Path(__file__).parent / "templates"
 #: A longer table starts folded.
@@ -27,14 +26,13 @@ MAX_ROWS = 2000
 
 
 def render_page(report: Report) -> str:
-    script = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     return (
         _environment()
         .get_template("report.html")
         .render(
             report=report,
             sections=outline(report),
-            plotly=Markup(Path(str(script)).read_text(encoding="utf-8")),
+            plotly=Markup(plotly_source()),
         )
     )
 

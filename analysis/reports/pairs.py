@@ -11,6 +11,7 @@ from analysis.reports.answers import Answers
 from analysis.reports.results import Pair
 from analysis.reports.settings import ReportSettings
 from analysis.stats.arrays import groups
+from analysis.stats.clustered import as_family
 from analysis.stats.compare import (
     Comparison,
     Sample,
@@ -39,7 +40,8 @@ def compare_pairs(answers: Answers, settings: ReportSettings) -> list[Pair]:
     margin = _margin(answers, settings)
     if margin is None:
         return pairs
-    p_values = [each.difference.equivalence_p(margin) for each in found.values()]
+    estimates = as_family([each.difference for each in found.values()])
+    p_values = [estimate.equivalence_p(margin) for estimate in estimates]
     adjusted = holm([1.0 if p is None else p for p in p_values]).tolist()
     return [
         pair

@@ -116,8 +116,8 @@ def pairs(name: str, found: Criterion, level: float) -> Table | None:
     )
     note = (
         f"n counts {found.unit}s. W is the Wilcoxon rank sum in favour of the first system, and r "
-        f"the rank-biserial correlation.{unpaired} Interval p is Holm-corrected, from the standard "
-        f"error behind the interval. {_sampled(found)}"
+        f"the rank-biserial correlation.{unpaired} Interval p is the t test behind the interval, "
+        f"corrected for the family of pairs. {_sampled(found)}"
     )
     table = Table(f"{name}: pairs of systems", [*columns, Column("Verdict")], rows, note)
     return table.without_empty_columns()

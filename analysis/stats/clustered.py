@@ -7,8 +7,9 @@ for few and unequal clusters, because a crowd often leaves most of the work to a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
+from statistics import median
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -21,6 +22,27 @@ WHOLE = 1 - 1e-9
 # Satterthwaite's formula, which errs 7% of the time at a nominal 5% with ten raters. The variance
 # is raised to make up for it, most where prompts and raters matter equally. Set by simulation.
 _ALLOWANCE = 2.5
+# The least share of its family's typical excess that an estimate is given. Set by simulation.
+_BORROWED = 0.7
+
+
+@dataclass(frozen=True)
+class Components:
+    """The two parts of a variance. The raters' excess may be negative, by chance."""
+
+    prompts: float
+    prompts_df: float
+    excess: float = 0.0
+    raters_df: float = 1.0
+
+    def estimate(self, value: float) -> "Estimate":
+        variance, df = self.prompts, self.prompts_df
+        if self.excess > 0:
+            variance += self.excess
+            share = self.excess / variance
+            df = 1 / ((1 - share) ** 2 / df + share**2 / self.raters_df)
+            variance *= 1 + _ALLOWANCE * share * (1 - share) / sqrt(self.raters_df)
+        return Estimate(value, sqrt(variance), df, self) if variance > 0 else Estimate(value)
 
 
 @dataclass(frozen=True)
@@ -30,6 +52,7 @@ class Estimate:
     value: float
     se: float | None = None
     df: float | None = None
+    components: Components | None = None
 
     def margin(self, level: float = 0.95) -> float | None:
         if self.se is None or self.df is None:
@@ -133,13 +156,29 @@ def combine(
 
     `cells` is the variance that the two share: that of each rater's answers on each prompt.
     """
-    variance, df = prompts.variance, prompts.df
-    if raters is not None and (excess := _rater_excess(prompts, raters, cells)) > 0:
-        variance += excess
-        share = excess / variance
-        df = 1 / ((1 - share) ** 2 / prompts.df + share**2 / raters.df)
-        variance *= 1 + _ALLOWANCE * share * (1 - share) / sqrt(raters.df)
-    return Estimate(value, sqrt(variance), df) if variance > 0 else Estimate(value)
+    if raters is None:
+        return Components(prompts.variance, prompts.df).estimate(value)
+    excess = _rater_excess(prompts, raters, cells)
+    return Components(prompts.variance, prompts.df, excess, raters.df).estimate(value)
+
+
+def as_family(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """Keep each estimate's allowance for raters near the family's median, or above it.
+
+    Among many pairs, the one that looks most significant tends to be one whose raters happened
+    to look alike. A correction for multiple tests does not guard against that.
+    """
+    parts = [each.components for each in estimates]
+    ratios = [part.excess / part.prompts for part in parts if part and part.prompts > 0]
+    floor = _BORROWED * median(ratios) if ratios else 0
+
+    def raised(own: Estimate, part: Components | None) -> Estimate:
+        if part is None or floor * part.prompts <= max(part.excess, 0):
+            return own
+        wider = replace(part, excess=floor * part.prompts).estimate(own.value)
+        return replace(wider, df=min(filter(None, (wider.df, own.df))))
+
+    return list(map(raised, estimates, parts))
 
 
 def clustering(variance: float, shares: Floats) -> Clustering:

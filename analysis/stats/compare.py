@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analysis.stats.arrays import Codes, Floats, Mask, compact, distinct, totals, whole_numbers
-from analysis.stats.clustered import Estimate, Term, clustered_estimate, mean_term
+from analysis.stats.clustered import Estimate, Term, as_family, clustered_estimate, mean_term
 from analysis.stats.rank_tests import RankTest, holm, rank_sum, signed_rank
 
 #: Fewer raters than this cannot show how much raters differ.
@@ -52,7 +52,7 @@ class Comparison:
 @dataclass(frozen=True)
 class Verdict:
     p_holm: float
-    #: The same correction of the p that belongs to the interval.
+    #: The same correction of the t test, with the family's allowance for raters.
     p_interval_holm: float
     significant: bool
 
@@ -107,7 +107,8 @@ def verdicts(comparisons: Sequence[Comparison], alpha: float = 0.05) -> list[Ver
     The rank test and the interval must both reject, in the same direction. Where tastes differ
     it is the interval that guards against error, so it too is corrected for the family.
     """
-    p_interval = [_interval_p(each) for each in comparisons]
+    estimates = as_family([each.difference for each in comparisons])
+    p_interval = list(map(_interval_p, comparisons, estimates))
     adjusted = zip(holm([each.test.p for each in comparisons]), holm(p_interval), strict=True)
     decided = []
     for each, raw, (p_holm, p_interval_holm) in zip(comparisons, p_interval, adjusted, strict=True):
@@ -119,8 +120,8 @@ def verdicts(comparisons: Sequence[Comparison], alpha: float = 0.05) -> list[Ver
     return decided
 
 
-def _interval_p(comparison: Comparison) -> float:
-    if (p := comparison.difference.p) is not None:
+def _interval_p(comparison: Comparison, estimate: Estimate) -> float:
+    if (p := estimate.p) is not None:
         return p
     return comparison.test.p if comparison.uniform else 1.0
 

@@ -23,6 +23,13 @@ def test_differing_tastes_fool_wilcoxon_but_not_the_verdict(kind, raters):
     assert 0.925 <= found["covers_no_gap"] <= 0.985
 
 
+def test_many_pairs_do_not_let_one_slip_through(kind):
+    found = calibration.null_rates(Design(kind, 10, taste=0.3, systems=7, prompts=60), 80)
+
+    assert found["false_by_wilcoxon_alone"] > 0.3
+    assert found["false_verdicts"] <= 0.05
+
+
 def test_shared_tastes_cost_little_power(kind):
     found = calibration.power(Design(kind, 10), 300)
 

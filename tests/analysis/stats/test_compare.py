@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from analysis.stats.clustered import Estimate
+from analysis.stats.clustered import Components, Estimate, as_family
 from analysis.stats.compare import Sample, compare_choices, compare_scores, verdicts
 
 
@@ -124,6 +124,15 @@ def test_a_rank_test_that_points_against_the_mean_gives_no_verdict():
 
     assert found.test.p < 0.001 and found.difference.p < 0.05
     assert not verdicts([found])[0].significant
+
+
+def test_a_pair_whose_raters_look_alike_borrows_the_familys_allowance():
+    family = [Components(1, 100, excess, 9).estimate(3.5) for excess in (-0.5, 4, 5)]
+
+    lucky, *others = as_family(family)
+
+    assert family[0].p < 0.001 and lucky.p > 0.05
+    assert others == family[1:]
 
 
 def test_equivalence_is_shown_when_the_90_percent_interval_fits_the_margin():
