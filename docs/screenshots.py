@@ -17,7 +17,7 @@ from evalsuite.packages import fixtures_folder
 
 IMAGES = Path(__file__).parent / "images"
 #: What the simulated raters think of each system.
-QUALITY = {"planner": 1.1, "baseline": 0.1, "drifter": -0.3, "looper": -1.0}
+QUALITY = {"planner": 1.1, "baseline": 0.1, "looper": -0.4, "drifter": -1.0}
 
 
 def seed() -> tuple[str, tuple[str, str]]:

@@ -7,7 +7,7 @@ urlpatterns = [
     path("", include("surveys.recruiters.urls")),
     path("health", health, name="health"),
     # Named, not included, so that a process which serves only raters never loads the panel.
-    path("", ("evalsuite.panel_urls", None, None)),  # type: ignore[call-overload]
+    path("", ("evalsuite.panel_urls", None, None)),  # type: ignore[arg-type]
 ]
 
 handler400 = "evalsuite.core.layout.errors.bad_request"

@@ -16,7 +16,7 @@ from analysis.models import StoredReport
 from evalsuite.core.errors import InputError
 from evalsuite.core.models import AuditEvent
 from surveys.models import Study
-from surveys.panel.drafts import has_pages, is_draft
+from surveys.panel.drafts import has_pages
 from surveys.panel.frame import (
     GET_AND_POST,
     POST,
@@ -79,7 +79,7 @@ def _settings(alpha: float | None, margin: float | None, by: list[str]) -> "Repo
     "studies/<study>/reports/",
     methods=GET_AND_POST,
     write=VIEWER,
-    link=Tab("Reports", "Results", 0, lambda study: not is_draft(study)),
+    link=Tab("Reports", "Results", 0),
 )
 def reports(request: PanelRequest, study: Study) -> HttpResponse:
     form = form_for(request, SettingsForm)

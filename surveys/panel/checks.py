@@ -121,7 +121,7 @@ def _has_results(study: Study) -> bool:
 def checks(request: PanelRequest, study: Study) -> HttpResponse:
     latest = latest_review(study)
     found = searched(request, study.checks.select_related("prompt"), "statement", "prompt__text")
-    rows, table = ranked(request, found, latest.review and latest.review.checks, default="doubt")
+    rows, table = ranked(request, found, latest.checks, default="doubt")
     context = {"study": study, "rows": rows, "table": table, "latest": latest}
     return render(request, "surveys/checks.html", context)
 

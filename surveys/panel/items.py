@@ -17,11 +17,11 @@ from surveys.review.latest import latest_review
 from surveys.status import is_collecting
 
 
-@page("studies/<study>/items/", link=Tab("Items", "Results", 10))
+@page("studies/<study>/items/", link=Tab("Items", "Results", 10, in_drafts=True))
 def items(request: PanelRequest, study: Study) -> HttpResponse:
     latest = latest_review(study)
     found = _matching(request, study).select_related("prompt")
-    rows, table = ranked(request, found, latest.review and latest.review.items)
+    rows, table = ranked(request, found, latest.items)
     shown = [item for item, _ in table]
     outputs = Output.objects.filter(pk__in=[pk for item in shown for pk in item.output_ids])
     systems = dict(outputs.values_list("pk", "system"))
@@ -62,7 +62,6 @@ def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
     outputs = Output.objects.in_bulk(item.output_ids)
     valid = _valid_answers(item)
     rows = paged(request, with_details(item.judgments.all()))
-    review = latest_review(study).review
     beside = study.items.order_by("pk").values_list("pk", flat=True)
     context = {
         "study": study,
@@ -75,7 +74,7 @@ def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
         ],
         "rows": rows,
         "judgments": shown_judgments(study, rows),
-        "measures": measures_of(review and review.items, [item.pk]).get(item.pk),
+        "measures": measures_of(latest_review(study).items, [item.pk]).get(item.pk),
         "previous": beside.filter(pk__lt=item.pk).last(),
         "next": beside.filter(pk__gt=item.pk).first(),
     }

@@ -38,7 +38,7 @@ class JudgesForm(forms.Form):
 
 class PromptsForm(forms.Form):
     outputs = forms.FileField(label="Outputs for new prompts")
-    media = forms.FileField(label="Their media, as a zip", required=False)
+    archive = forms.FileField(label="Their media, as a zip", required=False)
 
 
 class CloneForm(forms.Form):
@@ -52,7 +52,8 @@ def _add_judges(request: PanelRequest, study: Study, form: forms.Form) -> Study:
 
 
 def _add_prompts(request: PanelRequest, study: Study, form: forms.Form) -> Study:
-    extend_from_upload(study, **form.cleaned_data, actor=request.user)
+    sent = form.cleaned_data
+    extend_from_upload(study, outputs=sent["outputs"], media=sent["archive"], actor=request.user)
     messages.success(request, f"The study now has {study.prompts.count():,} prompts.")
     return study
 
@@ -78,7 +79,7 @@ _ACTIONS: dict[str, tuple[type[forms.Form], Action]] = {
 def study_settings(request: PanelRequest, study: Study) -> HttpResponse:
     initial, shown = {"name": free_name(f"{study.name}-copy")}, {}
     for key, (form_class, act) in _ACTIONS.items():
-        sent = (request.POST, request.FILES) if key in request.POST else ()
+        sent = (request.POST, request.FILES) if key in request.POST else (None, None)
         shown[key] = form = form_class(*sent, initial=initial)
         if form.is_valid():
             with errors_in(form):

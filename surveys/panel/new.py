@@ -51,7 +51,7 @@ class UploadForm(forms.Form):
         label="Your systems’ outputs",
         help_text="CSV, Excel, JSON lines or Parquet, with one row for each output.",
     )
-    media = forms.FileField(
+    archive = forms.FileField(
         label="Images, audio or video",
         required=False,
         help_text="A zip of the files, when the table gives each output as a file name.",
@@ -85,7 +85,7 @@ class ColumnsForm(forms.Form):
 def new_study(request: PanelRequest) -> HttpResponse:
     form = form_for(request, UploadForm)
     if form.is_valid():
-        files = [file for key in ("outputs", "media") if (file := form.cleaned_data[key])]
+        files = [file for key in ("outputs", "archive") if (file := form.cleaned_data[key])]
         with errors_in(form):
             if form.cleaned_data["spec"]:
                 study = _from_spec(request, form.cleaned_data["spec"], files)

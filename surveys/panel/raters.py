@@ -64,7 +64,7 @@ def _has_raters(study: Study) -> bool:
 @page("studies/<study>/raters/", link=Tab("Raters", "Collect", 10, _has_raters))
 def raters(request: PanelRequest, study: Study) -> HttpResponse:
     latest, show = latest_review(study), request.GET.get("show", "")
-    measures = latest.review and latest.review.raters
+    measures = latest.raters
     found = searched(request, study.raters.defer("consent_text"), "name", "label")
     if show == "flagged":
         flagged = [] if measures is None else measures.index[measures["flags"] > 0].tolist()
@@ -108,7 +108,7 @@ def rater(request: PanelRequest, study: Study, rater: Rater) -> HttpResponse:
                 messages.success(request, f"{rater.name} is restored.")
             return redirect("rater", study.name, rater.pk)
     latest = latest_review(study)
-    measures = measures_of(latest.review and latest.review.raters, [rater.pk]).get(rater.pk, {})
+    measures = measures_of(latest.raters, [rater.pk]).get(rater.pk, {})
     rows = paged(request, with_details(rater.judgments.all()))
     context = {
         "study": study,

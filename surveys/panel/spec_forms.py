@@ -70,7 +70,7 @@ class DesignForm(forms.Form):
         label="Minutes for a page", help_text="After that, it is offered to someone else."
     )
 
-    def __init__(self, *args: Any, spec: StudySpec, systems: Sequence[str]) -> None:
+    def __init__(self, data: Any, *, spec: StudySpec, systems: Sequence[str]) -> None:
         listed = [] if spec.pairs == "all" else [tuple(sorted(pair)) for pair in spec.pairs]
         initial = {
             **dict(spec),
@@ -78,7 +78,7 @@ class DesignForm(forms.Form):
             "pairs": [json.dumps(pair) for pair in listed],
             "lease_minutes": f"{spec.lease_minutes:g}",
         }
-        super().__init__(*args, initial=initial)
+        super().__init__(data, initial=initial)
         self.all_systems = systems
         few = 2 < len(systems) <= MAX_SYSTEMS_TO_LIST_PAIRS
         offered = combinations(systems, 2) if few else listed
@@ -98,9 +98,10 @@ class DesignForm(forms.Form):
 
     def changes(self) -> dict[str, Any]:
         """Keys of the spec, where None stands for the default."""
-        keys = {key: None if value == "" else value for key, value in self.cleaned_data.items()}
-        keys["pairs"] = [json.loads(pair) for pair in keys.get("pairs", [])] or None
-        if len(keys["systems"]) == len(self.all_systems):
+        chosen = self.cleaned_data
+        keys = {key: None if value == "" else value for key, value in chosen.items()}
+        keys["pairs"] = [json.loads(pair) for pair in chosen.get("pairs", [])] or None
+        if len(chosen["systems"]) == len(self.all_systems):
             keys["systems"] = None
         likert = keys["kind"] == "likert"
         return keys | dict.fromkeys(
@@ -120,8 +121,8 @@ class RaterPagesForm(forms.Form):
     page_comments = forms.BooleanField(label="Allow a comment on each page", required=False)
     final_comment = forms.BooleanField(label="Ask for a comment at the end", required=False)
 
-    def __init__(self, *args: Any, spec: StudySpec) -> None:
-        super().__init__(*args, initial=dict(spec))
+    def __init__(self, data: Any, *, spec: StudySpec) -> None:
+        super().__init__(data, initial=dict(spec))
 
     def changes(self) -> dict[str, Any]:
         return dict(self.cleaned_data)

@@ -87,6 +87,6 @@ def _agreement(answers: pd.DataFrame) -> pd.DataFrame:
 def _position(answers: pd.DataFrame, *, ordered: bool) -> pd.DataFrame:
     """Of the pages where it differs from the last, how often the first output won: a sign test."""
     lean = answers.groupby(["rater_id", "page"])["lean"].sum().round(9) * ordered
-    first, last = ((side * lean > 0).groupby("rater_id").sum() for side in (1, -1))
+    first, last = ((side * lean > 0).astype(int).groupby("rater_id").sum() for side in (1, -1))
     lopsided = 2 * bdtr(np.minimum(first, last), first + last, 0.5) < CHANCE
     return pd.DataFrame({"first_wins": first / (first + last), "position": lopsided})

@@ -16,6 +16,8 @@ from evalsuite.core.models import AuditEvent
 from surveys.models import Study
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from surveys.review.measures import Review
 
 logger = logging.getLogger(__name__)
@@ -34,12 +36,26 @@ class Latest:
     review: "Review | None"
     current: bool
 
+    @property
+    def raters(self) -> "pd.DataFrame | None":
+        return self.review.raters if self.review else None
+
+    @property
+    def items(self) -> "pd.DataFrame | None":
+        return self.review.items if self.review else None
+
+    @property
+    def checks(self) -> "pd.DataFrame | None":
+        return self.review.checks if self.review else None
+
 
 @dataclass(frozen=True)
 class _Version:
     judgments: int
     #: Every exclusion, decision on a check and change of the material leaves an audit event.
     last_event: int | None
+    #: The last of those that a researcher caused, and who now waits to see.
+    last_action: int | None
 
 
 @dataclass(frozen=True)
@@ -60,7 +76,7 @@ def latest_review(study: Study) -> Latest:
         return Latest(kept.review, current=True)
     if version.judgments + study.items.count() <= MAX_ROWS_ON_THE_SPOT:
         return Latest(_review(study), current=True)
-    acted_on = kept is None or kept.version.last_event != version.last_event
+    acted_on = kept is None or kept.version.last_action != version.last_action
     if acted_on or (kept and time.monotonic() >= kept.rest_until):
         _review_later(study)
     return Latest(kept.review if kept else None, current=False)
@@ -74,7 +90,7 @@ def current_review(study: Study) -> "Review":
 
 def _version(study: Study) -> _Version:
     events = AuditEvent.objects.filter(study_id=study.pk).values_list("pk", flat=True)
-    return _Version(study.judgments.count(), events.first())
+    return _Version(study.judgments.count(), events.first(), events.exclude(actor=None).first())
 
 
 def _review(study: Study) -> "Review":

@@ -56,7 +56,7 @@ def _checks(study: Study) -> pd.DataFrame:
 
 
 def _page_times(seconds: "pd.Series[float]") -> "pd.Series[int]":
-    if seconds.empty or (top := seconds.quantile(0.97)) < 1:
+    if seconds.empty or (top := float(seconds.quantile(0.97))) < 1:
         return pd.Series(dtype=int)
     counts, edges = np.histogram(seconds.clip(0, top), bins=_TIME_BINS, range=(0, top))
     return pd.Series(counts, index=(edges[1:] + edges[:-1]) / 2)

@@ -25,7 +25,7 @@ def account(request: PanelRequest) -> HttpResponse:
     context = {
         "form": form,
         "secret": secret,
-        "tokens": request.user.api_tokens.filter(revoked_at__isnull=True),
+        "tokens": ApiToken.objects.filter(owner=request.user, revoked_at__isnull=True),
         "api_url": public_url("/api/studies", request),
     }
     response = render(request, "accounts/account.html", context)

@@ -32,8 +32,12 @@ def plotly_version() -> str:
     return distribution("plotly").version
 
 
-@cache
-def plotly_gzipped() -> bytes:
+def plotly_source() -> str:
     """The script that the Plotly package ships, found without importing the package."""
     script = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-    return gzip.compress(Path(str(script)).read_bytes(), compresslevel=4)
+    return Path(str(script)).read_text(encoding="utf-8")
+
+
+@cache
+def plotly_gzipped() -> bytes:
+    return gzip.compress(plotly_source().encode(), compresslevel=4)

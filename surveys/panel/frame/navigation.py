@@ -21,6 +21,12 @@ class Tab:
     group: Group
     order: int = 50
     when: Callable[[Study], bool] = lambda study: True
+    #: A draft has no results, so it shows only those tabs of that group that ask to be shown.
+    in_drafts: bool = False
+
+    def belongs_in(self, study: Study) -> bool:
+        too_early = self.group == "Results" and study.state == Study.State.DRAFT
+        return (self.in_drafts or not too_early) and self.when(study)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ def overview_card(card: Card) -> Card:
 def menu_links(request: PanelRequest) -> list[Link]:
     entries = sorted(MENU.items(), key=lambda entry: entry[1][0].order)
     urls = {reverse(name): menu for name, (menu, allowed) in entries if allowed(request)}
-    current = _nearest(request.path, list(urls))
+    current = _nearest(request.path, [*urls, reverse("account")])
     return [Link(menu.label, url, url == current) for url, menu in urls.items()]
 
 
@@ -61,7 +67,7 @@ def tab_links(request: PanelRequest, study: Study) -> list[Link]:
     urls = {
         reverse(name, args=[study.name]): tab
         for name, (tab, allowed) in TABS.items()
-        if allowed(request) and tab.when(study)
+        if allowed(request) and tab.belongs_in(study)
     }
     current = _nearest(request.path, list(urls))
     ordered = sorted(urls.items(), key=lambda e: (get_args(Group).index(e[1].group), e[1].order))

@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 from django.core.files.storage import default_storage
+from PIL import Image
 
 from evalsuite.core.errors import InputError
 from surveys import material
@@ -25,8 +26,14 @@ def send_file(client, content, **more):
 
 
 def draft(client, content, *, media=None, **choices):
-    columns = send_file(client, content, **({"media": media} if media else {}))
+    columns = send_file(client, content, **({"archive": media} if media else {}))
     return client.submit(columns.wsgi_request.path, **choices)
+
+
+def picture(colour):
+    content = io.BytesIO()
+    Image.new("RGB", (2, 2), colour).save(content, "PNG")
+    return content.getvalue()
 
 
 def packed(files):
@@ -82,6 +89,15 @@ def test_an_upload_is_its_senders_alone_and_is_dropped_after_a_day(ada, monkeypa
     send_file(ada, outputs_frame())
 
     assert "has expired" in text(ada.submit(path))
+
+
+def test_a_study_yaml_or_the_sample_stories_also_start_a_study(ada):
+    spec = upload("name: mine\nkind: pairwise\ncriteria: [wit]", "study.yaml")
+    assert "Choose between two" in text(send_file(ada, outputs_frame(), spec=spec))
+
+    ada.submit(ada.post("/new/sample/").url)
+
+    assert Study.objects.get(name="sample-stories").checks.exists()
 
 
 def test_a_bad_file_is_named_as_the_user_knows_it(ada):
@@ -233,17 +249,18 @@ def test_the_downloads_make_the_same_study_on_the_command_line(ada, tmp_path):
 def test_media_come_from_the_zip(ada):
     frame = outputs_frame(prompts=1, systems=["a", "b"]).assign(text=["a/1.png", ".\\b\\1.png"])
 
-    draft(ada, frame, media=packed({"run/a/1.png": b"A", "run/b/1.png": b"B"}))
+    draft(ada, frame, media=packed({"run/a/1.png": picture("red"), "run/b/1.png": picture("blue")}))
 
     study = Study.objects.get()
     files = [ada.get(f"/studies/my-run/outputs/{o.pk}/file") for o in study.outputs.order_by("pk")]
     assert study.spec.format == "image"
-    assert [b"".join(file.streaming_content) for file in files] == [b"A", b"B"]
+    pixels = [Image.open(io.BytesIO(file.getvalue())).getpixel((0, 0))[:3] for file in files]
+    assert pixels == [(255, 0, 0), (0, 0, 255)]
 
 
 @pytest.mark.parametrize("with_zip", [False, True])
 def test_no_path_in_a_spec_or_a_table_is_read_from_the_server(ada, tmp_path, with_zip):
-    (tmp_path / "private.png").write_bytes(b"private")
+    (tmp_path / "private.png").write_bytes(picture("black"))
     (tmp_path / "private.csv").write_text(outputs_frame(systems=["private"]).to_csv())
     spec = f"name: s\nkind: likert\ncriteria: [q]\noutputs: {tmp_path}/private.csv\n"
     media = {"media": packed({"other.png": b"x"})} if with_zip else {}

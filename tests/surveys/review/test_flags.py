@@ -3,6 +3,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from django.contrib.auth.models import User
 
 from surveys.checks import Record
 from surveys.exclusions import exclude_rater
@@ -148,7 +149,7 @@ def test_a_large_study_is_reviewed_off_the_request(transactional_db, monkeypatch
     assert latest.latest_review(study) == latest.Latest(None, current=False)
     assert settled().current and len(settled().review.items) == 4
 
-    exclude_rater(rater, note="test")
+    exclude_rater(rater, note="test", actor=User.objects.create(username="ada"))
     stale = latest.latest_review(study)
     assert not stale.current and stale.review.items["judgments"].sum() == 4
     assert settled().current and settled().review.items["judgments"].sum() == 0

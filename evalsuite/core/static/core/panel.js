@@ -22,7 +22,8 @@ addEventListener("click", async (event) => {
   setTimeout(() => (button.textContent = label), 1500);
 });
 
-// <div id="x" data-live="5"> is replaced by its fresh self every 5 seconds, while that is live too.
+// <div id="x" data-live="5"> is replaced by its fresh self every 5 seconds, and the
+// whole page once that is no longer live.
 const refresh = async () => {
   const live = [...document.querySelectorAll("[data-live]")];
   if (!live.length) return;
@@ -31,10 +32,10 @@ const refresh = async () => {
   if (response?.redirected) return location.assign(response.url);
   if (response?.ok) {
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (!fresh.querySelector("[data-live]")) return location.reload();
     for (const part of live) {
       const next = fresh.getElementById(part.id);
-      if (next && !part.contains(document.activeElement)) part.replaceWith(next);
+      if (!next?.dataset.live) return location.reload();
+      if (!part.contains(document.activeElement)) part.replaceWith(next);
     }
   }
   refresh();
