@@ -62,7 +62,7 @@ def shoot_panel(page: Page, name: str, password: str) -> None:
     page.get_by_text("Ready to open?").wait_for()
     page.screenshot(path=IMAGES / "panel.png")
 
-    page.set_viewport_size({"width": 1280, "height": 1240})
+    page.set_viewport_size({"width": 1280, "height": 1042})
     page.goto("/")
     page.get_by_role("button", name="Report").click()
     page.get_by_role("link", name="Open the full report").click()

@@ -17,7 +17,8 @@ MAX_STATEMENT_LENGTH = 1000
 Checks = Mapping[int, tuple[str, bool] | None]
 
 _ANSWERS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False}
-_LINE = re.compile(r"(.*)[\t,;|]\s*(\w+)\.?")
+_HEADER = re.compile(r"(?i).*(check|statement)\W+(check.)?answer\W*")
+_LINE = re.compile(r"(.*)[\t,;|] *\"?(\w+)\.?\"?")
 
 
 def write_checks(study: Study, checks: Checks, *, actor: User | None = None) -> None:
@@ -37,33 +38,42 @@ def read_pasted(text: str, prompts: Sequence[tuple[str, str]]) -> Checks:
 
     `prompts` holds each prompt's key and text. A line ends with true or false.
     """
-    lines = [line.strip() for line in re.split(r"\r\n|\r|\n", text.rstrip())]
-    if re.fullmatch(r"(?i).*(check|statement)\W+(check.)?answer", lines[0]):
-        first_number, lines = 2, lines[1:]
-    else:
-        first_number = 1
-    parsed = [_read_line(line, number) for number, line in enumerate(lines, first_number)]
-    if not any(check and "\t" in check[0] for check in parsed):
-        if len(parsed) != len(prompts):
-            raise InputError(
-                f"There are {len(parsed):,} lines for {len(prompts):,} prompts. Give a line for "
-                "each, with - for no check, or paste three columns: prompt, statement, answer."
-            )
-        return dict(enumerate(parsed))
-    places = {_folded(name): place for place, names in enumerate(prompts) for name in names[1:]}
+    lines = list(enumerate(re.split(r"\r\n|\r|\n", text.rstrip()), start=1))
+    if _HEADER.fullmatch(lines[0][1].strip()):
+        del lines[0]
+    parsed = {number: _read_line(line.strip(), number) for number, line in lines}
+    places = {_folded(prompt): place for place, (_, prompt) in enumerate(prompts)}
     places |= {_folded(key): place for place, (key, _) in enumerate(prompts)}
+    if any(check and "\t" in check[0] for check in parsed.values()):
+        return _by_prompt(parsed, places)
+    for number, check in parsed.items():
+        if check and _folded(_unquoted(re.split("[,;|]", check[0])[0])) in places:
+            raise InputError(
+                f"Line {number} begins with a prompt, but no statement follows after a tab. "
+                "Put tabs between the three columns, as copying from a spreadsheet does."
+            )
+    if len(parsed) != len(prompts):
+        raise InputError(
+            f"There are {len(parsed):,} lines for {len(prompts):,} prompts. Give a line for "
+            "each, with - for no check, or paste three columns: prompt, statement, answer."
+        )
+    return dict(enumerate(parsed.values()))
+
+
+def _by_prompt(parsed: Checks, places: Mapping[str, int]) -> Checks:
+    """`parsed` is keyed by line, and each statement still has its prompt in front."""
     checks: dict[int, tuple[str, bool]] = {}
-    for number, check in enumerate(parsed, first_number):
+    for number, check in parsed.items():
         if check is None:
             continue
-        name, _, statement = check[0].partition("\t")
-        place = places.get(_folded(_unquoted(name)))
-        if place is None or not statement.strip():
+        name, *cells = (_unquoted(cell) for cell in check[0].split("\t"))
+        place = places.get(_folded(name))
+        if place is None or len(cells) != 1:
             raise InputError(
                 f"Line {number}: {name[:60]!r} is not a prompt's text or id, followed by a "
                 "statement. Every line needs three columns: prompt, statement, answer."
             )
-        new = _unquoted(statement), check[1]
+        new = cells[0], check[1]
         if checks.setdefault(place, new) != new:
             raise InputError(f"Line {number}: this prompt already has a check. Keep one.")
     return checks
@@ -75,7 +85,8 @@ def _read_line(line: str, number: int) -> tuple[str, bool] | None:
     found = _LINE.fullmatch(line)
     if not found or not found[1].strip() or found[2].lower() not in _ANSWERS:
         raise InputError(
-            f"Line {number} does not end with its answer. Write it as: The hero is a child, true"
+            f"Line {number} does not end with its answer. Write it as: The hero is a child, true. "
+            "Leave out titles, further columns and line breaks within a cell."
         )
     if len(found[1].rpartition("\t")[2]) > MAX_STATEMENT_LENGTH:
         raise InputError(f"Line {number} is over {MAX_STATEMENT_LENGTH:,} characters. Shorten it.")

@@ -95,7 +95,9 @@ def write_checks(request: PanelRequest, study: Study) -> HttpResponse:
     if paste.is_valid():
         with errors_in(paste):
             names = list(prompts.values_list("key", "text"))
-            return _save(request, study, check_writing.read_pasted(paste.data["lines"], names))
+            return _save(
+                request, study, check_writing.read_pasted(paste.cleaned_data["lines"], names)
+            )
     if form.is_valid():
         with errors_in(form):
             return _save(request, study, form.checks())

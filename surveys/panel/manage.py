@@ -79,8 +79,8 @@ _ACTIONS: dict[str, tuple[type[forms.Form], Action]] = {
 def study_settings(request: PanelRequest, study: Study) -> HttpResponse:
     initial, shown = {"name": free_name(f"{study.name}-copy")}, {}
     for key, (form_class, act) in _ACTIONS.items():
-        sent = (request.POST, request.FILES) if key in request.POST else (None, None)
-        shown[key] = form = form_class(*sent, initial=initial)
+        data, files = (request.POST, request.FILES) if key in request.POST else (None, None)
+        shown[key] = form = form_class(data, files, initial=initial)
         if form.is_valid():
             with errors_in(form):
                 return redirect("overview", act(request, study, form).name)

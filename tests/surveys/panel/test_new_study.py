@@ -218,6 +218,8 @@ def test_pasted_checks_are_read_as_people_copy_them(pasted):
     [
         ("One, true", "1 lines for 2 prompts"),
         ("One, true\nThe story is true", "Line 2 does not end with its answer"),
+        ("p1,One,true\np2,Two,false", "Put tabs between"),
+        ("p1\t\ttrue\np2\t\tfalse", "no statement follows"),
         ("Third\tOne\ttrue", "not a prompt's text or id"),
         ("p1\tOne\ttrue\np1\tTwo\ttrue", "already has a check"),
     ],
