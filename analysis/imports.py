@@ -144,6 +144,8 @@ def _describe(study: Study, ratings: Ratings, answers: pd.DataFrame, fingerprint
     study.provenance["imports"].append(fingerprint)
     study.provenance["notes"] += ratings.source.notes
     study.provenance["scales"] |= ratings.source.scales
+    if reasons := ratings.source.design.get("conduct", {}).get("exploratory"):
+        study.provenance["exploratory"] = reasons
     study.revision += 1
     study.save()
 

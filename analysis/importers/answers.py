@@ -178,7 +178,7 @@ class _FileReader:
         """What is known of a whole row, whichever question it answers."""
         table = self.table
         facts: dict[str, Column] = {}
-        for name in ("excluded", "simulated"):
+        for name in ("excluded", "simulated", "stopping_rule"):
             column = table.find([name])
             flags = table.truths(column).fillna(False) if column else np.zeros(len(table))
             facts[name] = np.asarray(flags, dtype=bool)

@@ -21,6 +21,11 @@ from evalsuite.core.errors import InputError, listing
 from evalsuite.core.read_options import ReadOptions
 from evalsuite.core.tables import TableSource, read_table
 
+_RULE_LOST = (
+    "These ratings were collected under a stopping rule that this file does not carry, so the "
+    "p-values and intervals here are too small. Analyse the study's bundle instead."
+)
+
 
 def read_ratings(
     sources: Sequence[TableSource] | TableSource, options: ReadOptions | None = None
@@ -63,6 +68,9 @@ def read_ratings(
             notes=tally.notes(origin=origin, answers_used=int((~frame["excluded"]).sum())),
             simulated=_is_simulated(answers),
             scales=scales,
+            design={"conduct": {"exploratory": [_RULE_LOST]}}
+            if frame["stopping_rule"].any()
+            else {},
         ),
     )
 

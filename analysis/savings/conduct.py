@@ -7,12 +7,13 @@ from django.db.models import Q
 
 from analysis.savings.models import Event, Protocol
 from surveys.models import Exclusion, Study
+from surveys.status import progress
 
 Kind = Event.Kind
 
 
 def record(study: Study, kind: Kind, *, detail: str = "", actor: User | None = None) -> None:
-    judgments = study.judgments.valid().count()
+    judgments = progress(study).valid
     Event.objects.create(study=study, kind=kind, judgments=judgments, detail=detail, actor=actor)
 
 
@@ -21,7 +22,7 @@ def record_seen(study: Study, *, what: str, actor: User | None = None) -> None:
     if not study.slots.exists() or not study.judgments.exists():
         return
     last = Event.objects.filter(study=study).order_by("pk").last()
-    if not (last and last.kind == Kind.SEEN and last.judgments == study.judgments.valid().count()):
+    if not (last and last.kind == Kind.SEEN and last.judgments == progress(study).valid):
         record(study, Kind.SEEN, detail=what, actor=actor)
 
 
@@ -34,7 +35,7 @@ def conduct_of(study: Study) -> dict[str, Any]:
     events = list(Event.objects.filter(study=study).order_by("pk"))
     closed = study.state == Study.State.CLOSED
     early = _closed_early(events) if closed else None
-    exploratory = _extensions(events)
+    exploratory = [*study.provenance.get("exploratory", []), *_extensions(events)]
     notes = [event.detail for event in events if event.kind == Kind.REVISED]
     if protocol:
         exploratory += _late_exclusions(study, events)

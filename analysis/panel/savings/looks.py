@@ -16,7 +16,7 @@ def _has_opened(study: Study) -> bool:
     return study.opened_at is not None
 
 
-@page("studies/<study>/looks/", link=Tab("Looks", "Collect", order=70, when=_has_opened))
+@page("studies/<study>/looks/", link=Tab("Looks at results", "Collect", order=70, when=_has_opened))
 def looks(request: PanelRequest, study: Study) -> HttpResponse:
     from analysis.savings.looks import looks_of
 

@@ -44,7 +44,9 @@ def _number(label: str, hint: str, usual: str = "") -> forms.Field:
 
 class PlanForm(forms.Form):
     win_rate = _number("Win rate to find", "The smallest that matters. A tie is half a win.", "0.6")
-    difference = _number("Difference to find", "The smallest that matters, in points.")
+    difference = _number(
+        "Difference to find", "The smallest that matters. By default, 0.3 on five points."
+    )
     power = _number("Power", "The chance of finding it.", "0.8")
     pilot = forms.ChoiceField(
         label="Learn from", required=False, help_text="A pilot or an earlier study."

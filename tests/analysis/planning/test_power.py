@@ -56,8 +56,8 @@ def test_power_for_normal_answers_is_a_little_under_the_t_tests():
 
 
 def test_the_recommended_design_reaches_its_target_for_less():
-    assumed = Assumptions(difference=0.26, taste=0)
-    plan = make_plan(assumed, Design(50, 3), price=price)
+    assumed = Assumptions(difference=0.18, taste=0)
+    plan = make_plan(assumed, Design(100, 3), price=price)
 
     cheaper = plan.recommended
     assert (cheaper.design.judges, cheaper.design.looks) == (1, 5)
@@ -67,7 +67,7 @@ def test_the_recommended_design_reaches_its_target_for_less():
         0.81, abs=0.04
     )
     smallest = Assumptions(difference=plan.detectable, taste=0)
-    assert simulate(smallest, Design(50, 3), runs=300, rng=rng).power == pytest.approx(
+    assert simulate(smallest, Design(100, 3), runs=300, rng=rng).power == pytest.approx(
         0.8, abs=0.04
     )
 

@@ -2,9 +2,12 @@
 
 import pytest
 
+from analysis.importers import read_ratings
+from analysis.imports import import_ratings
 from analysis.reporting import study_bundle, study_report
 from analysis.reports import build_report
 from analysis.reports.bundle import read_bundle
+from surveys.export import export_frame
 from surveys.simulate import Crowd, planted_opinion, simulate
 from tests.factories import Person, make_study
 
@@ -49,3 +52,12 @@ def test_between_looks_the_report_is_interim_and_gives_no_p():
     assert {(pair.p, pair.significant) for pair in report.criteria["quality"].pairs} == {
         (None, None)
     }
+
+
+def test_an_export_without_its_rule_is_exploratory_even_once_imported():
+    study = make_study(prompts=10, judges=1, stopping={})
+    Person(study).rate_all(scores={"alpha": 5})
+    ratings = read_ratings([export_frame(study).assign(stopping_rule=True)])
+
+    assert build_report(ratings).exploratory
+    assert study_report(import_ratings(ratings, name="again").study).exploratory
