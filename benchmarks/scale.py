@@ -24,7 +24,7 @@ def run(*, quick: bool) -> dict[str, object]:
         with scratch_home(**services) as home:
             home.rate_story()
             shape = {"words": 50, "judges": JUDGES, "pages_per_rater": 1000}
-            entry_path = home.open_study("s", prompts=slots // JUDGES, **shape)  # type: ignore[arg-type]
+            entry_path = home.open_study("s", prompts=slots // JUDGES, **shape)
             with (
                 Evalsuite("web", "--processes", 2, env=home.env) as web,
                 Evalsuite("worker", "--concurrency", 1, env=home.env),

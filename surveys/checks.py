@@ -79,21 +79,24 @@ def records(rater_ids: Iterable[int]) -> dict[int, Record]:
     return found
 
 
-def check_results(study: Study) -> list[CheckResult]:
-    """Every check with the number of raters who saw it, and who never failed it."""
+def check_results(study: Study, *, only: Q | None = None) -> list[CheckResult]:
+    """Checks with the number of raters who saw each, and who never failed it."""
     wrong = ~Q(judgments__check_answer=F("answer"))
     counted = study.checks.select_related("prompt").annotate(
         raters=Count("judgments__rater", distinct=True),
         failed=Count("judgments__rater", distinct=True, filter=wrong),
     )
-    return [CheckResult(c, c.raters, c.raters - c.failed) for c in counted.order_by("pk")]
+    wanted = counted.filter(only or Q()).order_by("pk")
+    return [CheckResult(check, check.raters, check.raters - check.failed) for check in wanted]
 
 
 def checks_to_review(study: Study) -> list[CheckResult]:
     """Held checks, then those that under 80% of raters pass, the strongest evidence first."""
+    ever_failed = study.judgments.filter(FAILED, attention_check__isnull=False)
+    results = check_results(study, only=Q(pk__in=ever_failed.values("attention_check")))
     doubtful = [
         result
-        for result in check_results(study)
+        for result in results
         if result.check.state == Check.State.HELD
         or (
             result.check.state == Check.State.ACTIVE

@@ -16,7 +16,16 @@ from surveys.models import Exclusion, Study
 
 SIDES = {1: "left", 0: "tie", -1: "right"}
 _SHARED = ["item", "prompt", "rater", "criterion", "excluded"]
-_DETAILS = ["exclusion", "sequence", "seconds", "check", "comment", "submitted", "simulated"]
+_DETAILS = [
+    "exclusion",
+    "sequence",
+    "seconds",
+    "check",
+    "comment",
+    "submitted",
+    "simulated",
+    "stopping_rule",
+]
 
 
 def read_frame(rows: QuerySet[Any, Any], **columns: str) -> pd.DataFrame:
@@ -121,6 +130,7 @@ def export_frame(study: Study, *, actor: User | None = None) -> pd.DataFrame:
     pages["submitted"] = pd.to_datetime(pages["submitted"], utc=True).dt.strftime(
         "%Y-%m-%dT%H:%M:%SZ"
     )
+    pages["stopping_rule"] = bool(study.spec.stopping or study.spec.find_best)
     pages["simulated"] = study.simulated
     pages["sequence"] = pages["sequence"].astype("Int64")
     pages["prompt_text"] = pages["prompt_id"].map(dict(study.prompts.values_list("pk", "text")))

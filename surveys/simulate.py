@@ -126,7 +126,7 @@ class SimulatedRater:
         if visit.seat.place is not None:
             exclude_rater(rater, reason=Exclusion.Reason.DROPPED)
         with study_lock(rater.study_id):
-            quota.release(Slot.objects.filter(pk=visit.seat.slot_id))
+            quota.release(Slot.objects.filter(pk=visit.seat.slot_id or 0))
 
     def _form(self, visit: Visit) -> dict[str, str]:
         seat, spec = visit.seat, visit.plan.spec

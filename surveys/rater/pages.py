@@ -46,7 +46,7 @@ def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
     plan, seat = visit.plan, visit.seat
     # A refused form keeps what was entered, and feedback is read beside the answers given.
     kept = form if form and (visit.missing or seat.stage == Stage.FEEDBACK) else {}
-    page = {"path": path, "step": seat.step, "form": kept, "missing": visit.missing}
+    page: dict[str, Any] = {"path": path, "step": seat.step, "form": kept, "missing": visit.missing}
     if form is None and journey.can_go_on(visit):
         return _render("resume", plan, **page)
     if seat.barred or seat.stage in journey.ENDINGS:

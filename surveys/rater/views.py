@@ -39,7 +39,7 @@ def rater_page(request: HttpRequest, token: str) -> HttpResponse:
     ticket = read_ticket(token)
     if ticket is None:
         return pages.unknown_link()
-    form: Form | None = request.POST.dict() if request.method == "POST" else None  # type: ignore[assignment]
+    form: Form | None = request.POST.dict() if request.method == "POST" else None
     try:
         visit = journey.look(ticket) if form is None else journey.respond(ticket, form)
         if visit is None:
