@@ -4,6 +4,7 @@ One CPU thread. bart-base writes plots of 200 tokens for prompts of 40, so the m
 140 tokens. Ours and `generate()` write 16 whole plots at once, encoder included.
 """
 
+from copy import deepcopy
 from functools import partial
 
 BATCH = 16
@@ -22,14 +23,15 @@ def run(*, quick: bool) -> dict[str, float]:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     cpu, vocabulary = torch.device("cpu"), models.make_vocabulary()
-    writer = models.make_writer("bart-base", vocabulary, cpu)
+    untouched = models.make_writer("bart-base", vocabulary, cpu)
+    writer = deepcopy(untouched).streamlined()
     rescorer = CausalRescorer(
         models.make_classifier("distilgpt2", vocabulary, cpu, causal=True), ASPECTS
     )
     requests = models.make_requests(BATCH)
     ways = {
         "ours": lambda n: list(decode(writer, requests, models.fixed_length(n), rescorer=rescorer)),
-        "plain": lambda n: models.plain_generate(writer, requests, n),
+        "plain": lambda n: models.plain_generate(untouched, requests, n),
     }
     if not quick:
         ways["unrescored"] = lambda n: list(decode(writer, requests, models.fixed_length(n)))

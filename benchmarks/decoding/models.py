@@ -11,8 +11,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from generation.stories.decoder import Request
 from generation.stories.rescorers.classifier import Classifier
-from generation.stories.runtime import padded, streamline
+from generation.stories.runtime import padded
 from generation.stories.settings import ASPECTS, Sampling
+from generation.stories.streamlining import streamline
 from generation.stories.vocabulary import Vocabulary
 from generation.stories.writer import Writer
 
@@ -81,7 +82,8 @@ def make_classifier(
     with device:
         classifier = Classifier(transformers.AutoModel.from_config(config), causal=causal).eval()
     torch.nn.init.normal_(classifier.heads.weight, std=classifier.heads.in_features**-0.5)
-    streamline(classifier)
+    if causal:
+        streamline(classifier.backbone)
     return classifier
 
 

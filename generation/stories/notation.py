@@ -18,6 +18,8 @@ ENTITY = "ent"
 TAGS = (*ROLES, VERB, SENTENCE_END, PROMPT_END, LINE_BREAK)
 
 ENTITY_ID = re.compile(rf"\b{ENTITY} (\d+)\b")
+# A model may capitalise the marker with its sentence, or stop before the number.
+_MENTION_MARK = re.compile(rf"\b(?:(?i:{ENTITY}) \d+|{ENTITY})\b ?")
 _TAG = re.compile("|".join(TAGS))
 
 #: A plot taken apart: sentences of events of words.
@@ -94,4 +96,4 @@ def first_words(text: str, count: int) -> str:
 def clean_story(marked: str, *, words: int = 250) -> str:
     """A story as raters see it: no markers, ordinary spacing, and the paper's 250 words at most."""
     text = untagged(respace(marked).replace(LINE_BREAK, "\n"))
-    return first_words(detokenize(re.sub(rf"\b{ENTITY}\b(?: \d+\b)? ?", "", text)), words)
+    return first_words(detokenize(_MENTION_MARK.sub("", text)), words)

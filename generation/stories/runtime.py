@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import torch
-from transformers.activations import NewGELUActivation
-from transformers.pytorch_utils import Conv1D
 
 from evalsuite.core.errors import InputError
 
@@ -83,14 +81,3 @@ def padded(
     ids = torch.full(mask.shape, fill, device=device)
     ids[mask] = torch.tensor([token for row in rows for token in row], device=device).long()
     return ids, mask
-
-
-def streamline(model: torch.nn.Module) -> None:
-    """Speed up a GPT-2 for decoding, with the same results. It cannot be saved afterwards."""
-    for module in list(model.modules()):
-        if isinstance(module, Conv1D):
-            # A few rows multiply a third faster by weights that are laid out as in nn.Linear.
-            module.weight.data = module.weight.data.T.contiguous().T
-        for name, child in module.named_children():
-            if isinstance(child, NewGELUActivation):
-                setattr(module, name, torch.nn.GELU(approximate="tanh"))

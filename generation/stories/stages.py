@@ -24,7 +24,7 @@ from generation.stories.rescorers.accuracy import (
 )
 from generation.stories.rescorers.learning import fine_tune, fit_heads, new_classifier
 from generation.stories.rescorers.pairs import Pair, make_pairs
-from generation.stories.runtime import Batcher, best_device, best_dtype
+from generation.stories.runtime import Batcher, best_device
 from generation.stories.settings import (
     ASPECTS,
     PLOT_SAMPLING,
@@ -166,9 +166,7 @@ def tune_weights(
     check_range("plots", plots, 1)
     check_range("learning_rate", rate, 1e-9, 1)
     path = folder.need(folder.rescorer(architecture), f"rescorers --architecture {architecture}")
-    writer = Writer.load(
-        folder.need(folder.model("plot"), "train"), dtype=best_dtype(best_device())
-    )
+    writer = Writer.for_decoding(folder.need(folder.model("plot"), "train"))
     rescorer = files.load_rescorer(path, writer.vocabulary)
     batcher = Batcher(batch_size)
     learning, testing = (

@@ -11,7 +11,7 @@ from generation.stories.notation import clean_story
 from generation.stories.pretrained import folder_digest
 from generation.stories.rescorers.base import Rescorer
 from generation.stories.rescorers.files import load_rescorer
-from generation.stories.runtime import Batcher, best_device, best_dtype
+from generation.stories.runtime import Batcher
 from generation.stories.settings import Sampling, seed_for
 from generation.stories.writer import Writer
 
@@ -30,7 +30,7 @@ class Storyteller:
     def writer(self, task: Task) -> Writer:
         if task not in self._writers:
             path = self.folder.need(self.folder.model(task), "train")
-            self._writers[task] = Writer.load(path, dtype=best_dtype(best_device()))
+            self._writers[task] = Writer.for_decoding(path)
         return self._writers[task]
 
     @cached_property

@@ -12,7 +12,8 @@ from transformers.modeling_outputs import BaseModelOutput
 from evalsuite.core.errors import InputError
 from generation.stories.caches import ReservedCache
 from generation.stories.pretrained import load_tokenizer, load_writer, position_limit
-from generation.stories.runtime import best_device, padded
+from generation.stories.runtime import best_device, best_dtype, padded
+from generation.stories.streamlining import streamline
 from generation.stories.vocabulary import Vocabulary
 
 
@@ -34,6 +35,16 @@ class Writer:
         vocabulary = Vocabulary(tokenizer)
         vocabulary.teach_tags(model, known)
         return cls(model.to(best_device()), vocabulary)
+
+    @classmethod
+    def for_decoding(cls, source: str | Path) -> "Writer":
+        return cls.load(source, dtype=best_dtype(best_device())).streamlined()
+
+    def streamlined(self) -> "Writer":
+        # The encoder runs once, on many rows, and would gain nothing for the memory.
+        streamline(self.model.get_decoder())
+        streamline(self.model.get_output_embeddings())
+        return self
 
     @property
     def limit(self) -> int:

@@ -12,8 +12,9 @@ from generation.stories.rescorers.base import Rescorer
 from generation.stories.rescorers.causal import CausalRescorer
 from generation.stories.rescorers.classifier import Classifier
 from generation.stories.rescorers.encoders import EncoderRescorer
-from generation.stories.runtime import best_device, best_dtype, streamline
+from generation.stories.runtime import best_device, best_dtype
 from generation.stories.settings import ASPECTS
+from generation.stories.streamlining import streamline
 from generation.stories.vocabulary import Vocabulary
 
 MANIFEST = "rescorer.json"
@@ -30,7 +31,9 @@ def load_classifier(folder: Path, *, causal: bool) -> Classifier:
     classifier.heads.load_state_dict(load_file(folder / _HEADS))
     classifier.to(best_device()).eval()
     # The heads stay in single precision: their sums are small differences of large terms.
-    streamline(classifier.backbone.to(best_dtype(classifier.device)))
+    classifier.backbone.to(best_dtype(classifier.device))
+    if causal:
+        streamline(classifier.backbone)
     return classifier
 
 

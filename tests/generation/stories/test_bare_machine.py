@@ -25,12 +25,13 @@ def test_the_gpu_check_passes_with_only_torch_transformers_and_numpy():
     assert set(json.loads(done.stdout)["checks"].values()) == {True}
 
 
-def test_the_bfloat16_path_runs_and_stays_close(monkeypatch, tiny):
+def test_the_bfloat16_path_runs_and_stays_close(monkeypatch, tiny, classifier):
     """The precision that CUDA uses, on the CPU, which is all that the tests can count on."""
     import torch
 
     from benchmarks.decoding import cuda
     from generation.stories import training
+    from generation.stories.decoder import Request
     from generation.stories.finetuning import fine_tune_writer
     from generation.stories.settings import Training
     from generation.stories.writer import Writer
@@ -41,9 +42,9 @@ def test_the_bfloat16_path_runs_and_stays_close(monkeypatch, tiny):
         return fine_tune_writer(Writer.load(tiny("bart")), "plot", toy_examples(4), settings)
 
     single = losses()
-    for module in (cuda, training):
-        monkeypatch.setattr(module, "best_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr(training, "best_dtype", lambda device: torch.bfloat16)
 
     assert single != losses() == pytest.approx(single, rel=0.02)
-    report = cuda.measure(small=True, causal="distilgpt2", batches=[1])
-    assert report["checks"]["cache_equals_reencoding_bfloat16"]
+    writer, judge = Writer.load(tiny("bart"), dtype=torch.bfloat16), classifier("gpt2")
+    judge.backbone.to(torch.bfloat16)
+    assert cuda.cache_error(writer, judge, [Request("map", 0)]) < cuda.TOLERANCES[torch.bfloat16]

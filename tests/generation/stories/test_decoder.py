@@ -10,18 +10,24 @@ pytest.importorskip("transformers")
 import torch
 
 from evalsuite.core.errors import InputError
+from generation.stories import streamlining
 from generation.stories.bans import Repeats
 from generation.stories.decoder import Decoding, Request, decode
 from generation.stories.rescorers.causal import CausalRescorer
 from generation.stories.rescorers.encoders import EncoderRescorer
 from generation.stories.rescorers.files import load_rescorer
-from generation.stories.runtime import Batcher, streamline
+from generation.stories.runtime import Batcher
 from generation.stories.settings import ASPECTS, Sampling
 from generation.stories.writer import Writer
 
 PROMPTS = ["Tale of the sword", "the ship", "Tale 1 2 of the crown and the lamp", "map", "horse"]
 REQUESTS = [Request(prompt, seed) for seed, prompt in enumerate(PROMPTS)]
 SHORT = Sampling(top_k=5, max_tokens=12)
+
+
+@pytest.fixture(autouse=True)
+def packed_like_large_models(monkeypatch):
+    monkeypatch.setattr(streamlining, "WORTH_PACKING", 0)
 
 
 @torch.no_grad()
@@ -63,7 +69,7 @@ def by_the_book(writer, request, sampling, bonus=lambda plot: 0):
 @torch.inference_mode()
 def test_cached_scores_equal_full_reencoding(writer, classifier, kind):
     fast, plain = classifier(kind), classifier(kind)
-    streamline(fast)
+    streamlining.streamline(fast.backbone)
     decoding = Decoding(
         writer, REQUESTS[:3], replace(SHORT, max_tokens=8), CausalRescorer(fast, ASPECTS)
     )
@@ -85,6 +91,7 @@ def test_zero_weights_give_plain_top_k_sampling(tiny, classifier, kind):
     writer = Writer.load(tiny(kind))
     rescorer = CausalRescorer(classifier("gpt2", vocabulary=writer.vocabulary), ASPECTS)
     expected = [by_the_book(writer, request, SHORT) for request in REQUESTS]
+    writer = writer.streamlined()
 
     assert list(decode(writer, REQUESTS, SHORT)) == expected
     assert list(decode(writer, REQUESTS, SHORT, rescorer=rescorer, weights={})) == expected
@@ -114,7 +121,7 @@ def test_first_tokens_follow_the_papers_softmax(writer, classifier):
 
 
 def test_batch_size_and_order_do_not_change_a_seeded_result(toy_system):
-    writer = Writer.load(toy_system.model("plot"))
+    writer = Writer.for_decoding(toy_system.model("plot"))
     rescorer = load_rescorer(toy_system.rescorer("causal"), writer.vocabulary)
 
     def run(requests, size):

@@ -61,7 +61,7 @@ def test_writingprompts_spacing_is_undone():
 
 def test_raters_see_250_words_and_no_marker():
     assert (
-        clean_story("ent 12 He went<P><SENT>to ent 3 the tent. <SENT> ent")
+        clean_story("Ent 12 He went<P><SENT>to ent 3 the tent. <SENT> ent")
         == "He went\n\nto the tent."
     )
     assert len(clean_story("ent 0 word <SENT> " * 300).split()) == 250

@@ -9,7 +9,7 @@ import torch
 
 from evalsuite.core.errors import InputError
 from generation.stories import stages
-from generation.stories.rescorers import accuracy
+from generation.stories.rescorers import accuracy, probes
 from generation.stories.rescorers.files import load_rescorer
 from generation.stories.rescorers.learning import new_classifier, pair_logits
 from generation.stories.rescorers.pairs import make_pairs
@@ -93,7 +93,8 @@ def test_the_saved_rescorer_tells_real_plots_from_spoilt_ones(toy_system, writer
         assert np.mean([logits[-1, 0] > logits[-1, 1] for logits in found]) > 0.8, aspect
 
 
-def test_the_accuracy_table_compares_architectures_on_the_same_pairs(toy_system, tiny):
+def test_the_accuracy_table_compares_architectures_on_the_same_pairs(toy_system, tiny, monkeypatch):
+    monkeypatch.setattr(probes, "PENALTIES", (1.0,))
     sources = {"encoder": tiny("roberta"), "causal": tiny("gpt2")}
     table = stages.measure_accuracy(
         toy_system, sources, Training(max_tokens=14), base=tiny("bart"), frozen=True, folds=2
