@@ -1,7 +1,7 @@
 """Browse items with their outputs, judgments and comments."""
 
+from collections import defaultdict
 from statistics import fmean
-from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse, HttpResponseBase
@@ -60,7 +60,7 @@ def _matching(request: PanelRequest, study: Study) -> QuerySet[Item]:
 @page("studies/<study>/items/<int:item>/", objects={"item": Item})
 def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
     outputs = Output.objects.in_bulk(item.output_ids)
-    valid = _valid_answers(item)
+    summaries = _summaries(study, item)
     rows = paged(request, with_details(item.judgments.all()))
     beside = study.items.order_by("pk").values_list("pk", flat=True)
     context = {
@@ -69,7 +69,7 @@ def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
         "interim": _is_interim(study),
         "check": getattr(item.prompt, "attention_check", None),
         "outputs": [
-            (outputs[pk], study.spec.shown_text(outputs[pk].text), _summary(study, pk, valid))
+            (outputs[pk], study.spec.shown_text(outputs[pk].text), summaries[pk])
             for pk in item.output_ids
         ],
         "rows": rows,
@@ -81,29 +81,31 @@ def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
     return render(request, "surveys/item.html", context)
 
 
-Answered = list[tuple[list[int], dict[str, Any]]]
+def _summaries(study: Study, item: Item) -> dict[int, list[tuple[str, str]]]:
+    """For each output and criterion, its mean score or how often it was chosen."""
+    given: dict[tuple[int, str], list[float]] = defaultdict(list)
+    chosen = set()
+    valid = Judgment.objects.valid().filter(item=item).values_list("shown", "answers")
+    # One at a time, since an item may have thousands of judges.
+    for shown, answers in valid.iterator(chunk_size=50):
+        for criterion, answer in answers.items():
+            if isinstance(answer, dict):
+                chosen.add(criterion)
+                answer = [answer["preference"] == 1, answer["preference"] == -1]
+            for output_id, value in zip(shown, answer, strict=True):
+                if value is not None:
+                    given[output_id, criterion].append(value)
 
+    def in_words(criterion: str, values: list[float]) -> str:
+        if criterion in chosen:
+            return f"chosen {sum(values)} of {len(values)}"
+        return f"{fmean(values):.1f}"
 
-def _valid_answers(item: Item) -> Answered:
-    """Parsed in one call, since an item may have thousands of judges."""
-    from surveys.export import parse_json, read_frame
-
-    rows = read_frame(Judgment.objects.valid().filter(item=item), shown="shown", answers="answers")
-    return list(zip(parse_json(rows["shown"]), parse_json(rows["answers"]), strict=True))
-
-
-def _summary(study: Study, output_id: int, valid: Answered) -> list[tuple[str, str]]:
-    """For each criterion, the output's mean score or how often it was chosen."""
-    lines = []
-    for criterion in study.spec.criteria:
-        given = [(a[criterion.name], s.index(output_id)) for s, a in valid if criterion.name in a]
-        scores = [a[place] for a, place in given if isinstance(a, list) and a[place] is not None]
-        wins = [a["preference"] == 1 - 2 * place for a, place in given if isinstance(a, dict)]
-        if scores:
-            lines.append((criterion.name, f"{fmean(scores):.1f}"))
-        elif wins:
-            lines.append((criterion.name, f"chosen {sum(wins)} of {len(wins)}"))
-    return lines
+    names = [criterion.name for criterion in study.spec.criteria]
+    return {
+        pk: [(name, in_words(name, given[pk, name])) for name in names if given[pk, name]]
+        for pk in item.output_ids
+    }
 
 
 @page("studies/<study>/outputs/<int:output>/file", objects={"output": Output})
