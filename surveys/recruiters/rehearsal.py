@@ -6,13 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 
+from django.contrib.auth.models import User
 from django.utils.module_loading import import_string
 
 from evalsuite.core.errors import InputError
+from evalsuite.core.jobs import JobRun, start_job
+from evalsuite.core.models import Job
 from surveys import journey, signals, simulate
 from surveys.locking import study_lock
 from surveys.models import Exclusion, Slot, Study
 from surveys.payments import ledger
+from surveys.payments.money import show
 from surveys.rater.exits import exit_for
 from surveys.recruiters import publishing
 from surveys.recruiters.arrivals import arrive
@@ -45,6 +49,10 @@ class Rehearsal:
             "platform_cents": self.platform.spent_cents,
         }
 
+    def __str__(self) -> str:
+        ours, theirs = (show(cents, self.recruitment.currency) for cents in self.books().values())
+        return f"The ledger has {ours}, and {theirs} left the stand-in. No money was real."
+
 
 @contextmanager
 def rehearsing(study: Study, terms: Recruiting, *, mode: Study.Mode) -> Iterator[Rehearsal]:
@@ -73,6 +81,23 @@ def rehearsing(study: Study, terms: Recruiting, *, mode: Study.Mode) -> Iterator
             # The stand-in goes with this process, so there will be nothing left to ask it.
             Recruitment.objects.filter(pk=recruitment.pk).update(due_at=None)
             recruitment.refresh_from_db()
+
+
+def start_rehearsal(study: Study, *, owner: User | None = None) -> Job:
+    study = study.rehearses or study
+    title, params = f"Rehearse paying for {study.name}", {"study_id": study.pk}
+    return start_job(rehearsal_job, title=title, params=params, study_id=study.pk, owner=owner)
+
+
+def rehearsal_job(run: JobRun, *, study_id: int) -> dict[str, object]:
+    """Started again after a crash, it begins afresh with a new copy."""
+    study = Study.objects.get(pk=study_id)
+    platform = "mturk" if study.spec.recruiting.platform == "mturk" else "prolific"
+    terms = publishing.terms_for(study, {"platform": platform})
+    with rehearsing(study, terms, mode=Study.Mode.SIMULATED) as rehearsal:
+        crowd = crowd_that(fails=terms.failed_checks, leaves=simulate.Crowd.dropouts)
+        run_crowd(rehearsal, crowd, on_progress=run.progress)
+    return {"path": f"/studies/{rehearsal.study.name}/recruiting/", "summary": str(rehearsal)}
 
 
 def keep_synced(rehearsal: Rehearsal) -> None:

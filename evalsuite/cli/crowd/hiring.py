@@ -137,7 +137,6 @@ def rehearse(
 ) -> None:
     """Run a copy of the study on a stand-in platform, with simulated raters and no money."""
     study = open_study(name)
-    from surveys.payments.money import show
     from surveys.recruiters import rehearsal
     from surveys.recruiters.status import recruiting_status
 
@@ -155,8 +154,7 @@ def rehearse(
     if as_json:
         return print_json(recruiting_status(run.study) | run.books())
     _show(run.study, as_json=False)
-    ours, theirs = (show(cents, chosen.currency) for cents in run.books().values())
-    return print(f"The ledger has {ours}, and {theirs} left the stand-in. No money was real.")
+    return print(run)
 
 
 @app.command()

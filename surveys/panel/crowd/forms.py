@@ -39,12 +39,15 @@ class TermsForm(forms.Form):
         ]
     )
     currency = forms.CharField(min_length=3, max_length=3)
-    hourly_rate = _amount("Target for an hour", "Empty: 12, or 9 in GBP.")
+    hourly_rate = _amount("Hourly pay", "Unless you say, 12.00, or 9.00 in GBP.")
     minutes = forms.IntegerField(
-        label="Minutes for each rater", help_text="Empty: estimated.", required=False, min_value=1
+        label="Minutes for each rater",
+        help_text="Estimated, unless you say.",
+        required=False,
+        min_value=1,
     )
-    reward = _amount("Reward", "Empty: from the rate and the time.")
-    budget = _amount("Budget", "Empty: the estimate with reruns.")
+    reward = _amount("Reward", "By default, hourly pay for that time.")
+    budget = _amount("Budget", "By default, the estimate with reruns.")
     description = _text("What raters read before they accept")
     exclude_raters_of = _text("Keep out the raters of", "Study names, with commas between them.")
     only_raters_of = _text("Invite only the raters of", "Study names, with commas between them.")

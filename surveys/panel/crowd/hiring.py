@@ -54,6 +54,13 @@ def recruiting(request: PanelRequest, study: Study) -> HttpResponse:
     return render(request, "recruiters/recruiting.html", context)
 
 
+@page("studies/<study>/recruiting/rehearse/", methods=POST)
+def recruiting_rehearse(request: PanelRequest, study: Study) -> HttpResponse:
+    from surveys.recruiters.rehearsal import start_rehearsal
+
+    return redirect("job", start_rehearsal(study, owner=request.user).pk)
+
+
 @overview_card
 def recruiting_card(request: PanelRequest, study: Study) -> str:
     if not study.recruitments.exists():

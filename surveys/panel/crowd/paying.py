@@ -36,6 +36,8 @@ def _pays(study: Study) -> bool:
 
 @page("studies/<study>/review/", link=Tab("Review", "Collect", order=61, when=_pays))
 def review_queue(request: PanelRequest, study: Study) -> HttpResponse:
+    if not _pays(study):
+        return redirect("recruiting", study.name)
     rejected = request.GET.get("show") == "rejected"
     found = (
         review.of_study(study).filter(state=Submission.State.REJECTED, decision="")
@@ -100,6 +102,8 @@ def review_refuse(request: PanelRequest, study: Study, submission: Submission) -
 
 @page("studies/<study>/payments/", link=Tab("Payments", "Collect", order=62, when=_pays))
 def payments(request: PanelRequest, study: Study) -> HttpResponse:
+    if not _pays(study):
+        return redirect("recruiting", study.name)
     lines, recruitment = ledger.study_payments(study), publishing.latest(study)
     rows = paged(
         request, searched(request, lines.reverse(), "submission__rater__name", "kind", "state")

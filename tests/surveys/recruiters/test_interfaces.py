@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from evalsuite.cli import app
 from evalsuite.core.errors import InputError
+from evalsuite.core.jobs import run_job
+from evalsuite.core.models import Job
 from surveys.recruiters import publishing
 from surveys.recruiters.arrivals import arrive
 from surveys.recruiters.models import Recruitment
@@ -162,3 +164,13 @@ def test_one_command_rehearses_a_paid_study(study, monkeypatch):
     facts = json.loads(done.stdout)
     assert facts["rehearsal"] and facts["full"]
     assert facts["ledger_cents"] == facts["platform_cents"] > 0
+
+
+def test_one_button_rehearses_a_paid_study(ada):
+    assert ada.get("/studies/s/payments/").url == "/studies/s/recruiting/"
+    ada.submit("/studies/s/recruiting/")
+
+    job = run_job(Job.objects.get().pk)
+
+    assert "No money was real" in text(ada.get(job.result["path"]))
+    assert "4 valid of 4" in text(ada.get(job.result["path"]))
