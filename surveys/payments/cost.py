@@ -79,7 +79,8 @@ class Cost:
             (
                 "Reruns",
                 f"up to {self.reruns:,} more raters, for "
-                f"{money(self.total_cents - self.base_cents)} with fees",
+                f"{money(self.total_cents - self.base_cents)} with fees, "
+                "hired only if work is lost",
             ),
             ("Total", f"{money(self.base_cents)} to {money(self.total_cents)}"),
         ]

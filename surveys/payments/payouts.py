@@ -34,11 +34,14 @@ def bonus_steps(platform: Platform) -> Iterator[Step]:
     if restored_at and timezone.now() < restored_at + ledger.TIME_TO_SETTLE:
         return
     lines = ledger.payments(platform.recruitment).select_related("submission__rater").order_by("pk")
-    # Pending lines go first, so that lines stuck in doubt never use up a throttled sync.
-    in_doubt = list(lines.filter(state__in=ledger.IN_DOUBT))
+    in_doubt = lines.filter(state__in=ledger.IN_DOUBT)
+    overdue = list(ledger.needing_a_person(in_doubt))
+    for payment in in_doubt.filter(sent_at__gte=timezone.now() - ledger.TIME_TO_SETTLE):
+        yield Step(_reconcile, platform, payment)
     for payment in lines.filter(state=State.PENDING):
         yield Step(_pay, platform, payment)
-    for payment in in_doubt:
+    # Last, so that lines which may never clear do not use up a throttled sync.
+    for payment in overdue:
         yield Step(_reconcile, platform, payment)
 
 
