@@ -17,7 +17,6 @@ from analysis.planning.best import Goal, Standing, search
 from analysis.planning.boundaries import boundary
 from analysis.planning.sequential import (
     Decision,
-    Evidence,
     Rule,
     Status,
     Track,
@@ -25,11 +24,11 @@ from analysis.planning.sequential import (
     look_ends,
     look_size,
     repeated_interval,
-    weigh,
+    weigh_family,
 )
 from analysis.planning.tables import choices_by_pair, games_of, scores_by_system, valid_rows
 from analysis.ratings import Ratings
-from analysis.stats.compare import MIN_RATERS, Sample, compare_choices, compare_scores
+from analysis.stats.compare import MIN_RATERS, Comparison, Sample, compare_choices, compare_scores
 from analysis.stats.compare import sampled_raters as sampled
 from evalsuite.core.documents import validate
 from surveys.spec import StudySpec
@@ -205,21 +204,21 @@ def _test(
         if not pairs:
             continue
         table = ratings.choices if spec.kind == "pairwise" else ratings.scores
-        tracks = _tracks(plan, valid_rows(table, criterion.name), pairs, rule, closed=closed)
-        # The declared pairs are corrected among themselves, and any others among all.
-        decided = dict(zip(pairs, decide(list(tracks.values()), rule), strict=True))
-        if 0 < len(declared) < len(pairs):
-            own = decide([tracks[pair] for pair in declared], rule)
-            decided |= zip(declared, own, strict=True)
+        compared = _compare(plan, valid_rows(table, criterion.name), pairs, rule, closed=closed)
+        # The declared pairs are a family of their own. Any others are corrected among all.
+        decided: dict[Pair, tuple[Track, Decision]] = {}
+        for family in [pairs] if pairs == declared else [pairs, declared]:
+            tracks = weigh_family([compared[pair] for pair in family])
+            decided |= zip(family, zip(tracks, decide(tracks, rule), strict=True), strict=True)
         span = 1 if spec.kind == "pairwise" else criterion.bounds[1] - criterion.bounds[0]
-        for pair, decision in decided.items():
+        for pair, (track, decision) in decided.items():
             named_result = PairResult(criterion.name, *pair, declared=chosen and pair in named)
-            yield _result(named_result, tracks[pair], decision, rule, span)
+            yield _result(named_result, track, decision, rule, span)
 
 
-def _tracks(
+def _compare(
     plan: Review, rows: pd.DataFrame, pairs: list[Pair], rule: Rule, *, closed: bool
-) -> dict[Pair, Track]:
+) -> dict[Pair, list[Comparison]]:
     samples: Mapping[Group, Sample]
     samples = choices_by_pair(rows) if plan.spec.kind == "pairwise" else scores_by_system(rows)
     at_looks: dict[Group, list[Sample]] = {group: [] for group in plan.planned}
@@ -235,19 +234,19 @@ def _tracks(
         at_looks[group] = [sample.where(np.arange(end)) for end in ends]
     return {
         pair: [
-            _evidence(*sides)
+            _comparison(*sides)
             for sides in zip(*(at_looks[g] for g in groups_of(pair, plan.spec)), strict=False)
         ]
         for pair in pairs
     }
 
 
-def _evidence(first: Sample, second: Sample | None = None) -> Evidence:
+def _comparison(first: Sample, second: Sample | None = None) -> Comparison:
     if second is None:
-        return weigh(compare_choices(first.score, first.prompt, sampled(first.rater)))
+        return compare_choices(first.score, first.prompt, sampled(first.rater))
     if sampled(first.rater) is None or sampled(second.rater) is None:
         first, second = (Sample(side.score, side.prompt) for side in (first, second))
-    return weigh(compare_scores(first, second))
+    return compare_scores(first, second)
 
 
 def _result(

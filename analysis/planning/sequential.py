@@ -6,7 +6,7 @@ applied to those that remain.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, copysign
 from typing import Literal
 
@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 from analysis.planning.boundaries import boundary
 from analysis.stats.arrays import Codes
-from analysis.stats.clustered import Estimate
+from analysis.stats.clustered import Estimate, as_family
 from analysis.stats.compare import Comparison, verdicts
 from analysis.stats.rank_tests import holm
 
@@ -64,6 +64,18 @@ def weigh(comparison: Comparison) -> Evidence:
     p = max(verdict.p_holm, verdict.p_interval_holm, 1e-300) if verdict.significant else 1.0
     z = copysign(float(ndtri(p / 2)), comparison.difference.value)
     return Evidence(z, comparison.difference, comparison.n, comparison.rater_aware)
+
+
+def weigh_family(family: Sequence[Sequence[Comparison]]) -> list[Track]:
+    """Weigh each pair at each of its looks. As in a report, pairs that have reached the same
+    look share what they show of how much raters differ."""
+    tracks: list[list[Evidence]] = [[] for _ in family]
+    for look in range(max(map(len, family), default=0)):
+        reached = {k: looks[look] for k, looks in enumerate(family) if look < len(looks)}
+        estimates = as_family([each.difference for each in reached.values()])
+        for (k, comparison), estimate in zip(reached.items(), estimates, strict=True):
+            tracks[k].append(weigh(replace(comparison, difference=estimate)))
+    return list(tracks)
 
 
 def decide(tracks: Sequence[Track], rule: Rule) -> list[Decision]:

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import combinations
 from multiprocessing import get_context
 from random import Random
 from statistics import fmean, stdev
@@ -12,14 +13,18 @@ import numpy as np
 from scipy.special import ndtri
 
 from analysis.planning.assumptions import Assumptions
-from analysis.planning.sequential import repeated_interval
+from analysis.planning.sequential import Rule, decide, look_ends, repeated_interval, weigh_family
 from analysis.planning.trials import Design, Layout, lay_out, run_trial, simulate
+from analysis.stats.arrays import Codes
+from analysis.stats.compare import Sample, compare_scores
 from benchmarks.savings.plans import ask
 
 WIN_RATES = (0.58, 0.62, 0.71)
 FIXED = Design(prompts=110, judges=3, pages_per_rater=10)
 #: The correlation of one rater's answers. 0.07 is a taste SD of about 0.3 on the latent scale.
 TASTES = {"": 0.0, "tastes_": 0.07}
+#: Who rates each of 250 pages: 25 raters one after another, or 12 side by side.
+_CROWDS = {"in_turn": np.arange(250) // 10, "12_raters": np.arange(250) % 12}
 
 
 def measure(*, quick: bool) -> dict[str, object]:
@@ -30,7 +35,23 @@ def measure(*, quick: bool) -> dict[str, object]:
         if taste == 0:
             with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
                 figures |= process.submit(_stored, design, 3 if quick else 25).result()
+    rng, runs = np.random.default_rng(6), 150 if quick else 1000
+    for name, rater in _CROWDS.items():
+        figures[f"family_false_positives_{name}"] = fmean(_errs(rater, rng) for _ in range(runs))
     return figures
+
+
+def _errs(rater: Codes, rng: np.random.Generator) -> bool:
+    """Whether any pair of four equal systems is settled at any look, though tastes differ."""
+    prompt, rule = np.arange(len(rater)), Rule(looks=5)
+    felt = rng.normal(0, 0.3, (4, rater.max() + 1))[:, rater] + rng.normal(0, 0.8, (4, len(rater)))
+    samples = [Sample(scores, prompt, rater) for scores in np.clip(np.rint(3 + felt), 1, 5)]
+    ends = look_ends(prompt, judges=1, planned=len(prompt), looks=rule.looks)
+    family = [
+        [compare_scores(a.where(prompt[:end]), b.where(prompt[:end])) for end in ends]
+        for a, b in combinations(samples, 2)
+    ]
+    return any(each.status == "settled" for each in decide(weigh_family(family), rule))
 
 
 def _compare(crowd: Assumptions, *, runs: int) -> tuple[Design, dict[str, object]]:

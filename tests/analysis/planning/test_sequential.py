@@ -11,6 +11,7 @@ from analysis.planning.sequential import (
     look_ends,
     repeated_interval,
     weigh,
+    weigh_family,
 )
 from analysis.planning.trials import Design, simulate
 from analysis.stats.clustered import Estimate
@@ -82,6 +83,16 @@ def test_pairs_are_corrected_together_and_a_settled_one_frees_its_share():
 
     assert with_a_tie[0].p_holm == pytest.approx(2 * with_a_tie[0].p)
     assert (with_a_tie[0].status, with_a_rout[0].status) == ("unsettled", "settled")
+
+
+def test_a_pair_whose_raters_look_alike_by_chance_borrows_from_its_family():
+    prompt, rater = np.arange(60), np.arange(60) // 10
+    alike = compare_choices(np.tile([1.0, 1, 1, 1, -1], 12), prompt, rater)
+    split = compare_choices(np.where(rater % 2, 1.0, -1.0), prompt, rater)
+
+    [[alone]] = weigh_family([[alike]])
+    [together, later], *_ = weigh_family([[alike, alike], [split], [split]])
+    assert 0 < together.z < alone.z == later.z
 
 
 def test_futility_can_be_turned_off():

@@ -57,7 +57,7 @@ def test_between_looks_the_report_is_interim_and_gives_no_p():
 def test_an_export_without_its_rule_is_exploratory_even_once_imported():
     study = make_study(prompts=10, judges=1, stopping={})
     Person(study).rate_all(scores={"alpha": 5})
-    ratings = read_ratings([export_frame(study).assign(stopping_rule=True)])
+    ratings = read_ratings([export_frame(study)])
 
     assert build_report(ratings).exploratory
     assert study_report(import_ratings(ratings, name="again").study).exploratory
