@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.ratings import Ratings
 from analysis.reports.results import Scope, Summary, Unit
-from analysis.stats.arrays import Codes, Floats, Mask, crossed, groups
+from analysis.stats.arrays import Codes, Floats, Mask, crossed, distinct, groups
 from analysis.stats.clustered import clustered_mean
 from analysis.stats.compare import sampled_raters
 from evalsuite.core.errors import InputError, listing
@@ -110,6 +110,11 @@ class Answers:
 
     def summaries(self, level: float) -> dict[str, Summary]:
         return {name: self.summary(rows, values, level) for name, rows, values in self.by_system()}
+
+    def repeats(self) -> int:
+        return (
+            0 if self.rater is None else len(self.value) - distinct(crossed(self.item, self.rater))
+        )
 
     def constant_raters(self) -> int:
         if self.rater is None:

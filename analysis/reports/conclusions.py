@@ -195,6 +195,8 @@ def _gap(found: Criterion, pair: Pair, system: str, level: float) -> Iterator[st
         yield f"The gap from {system} to {other} is {show(value)} points{aside}."
     else:
         yield f"Against {other}, {system} has a win rate of {show(value)}{aside}."
+    if pair.confounded:
+        yield "No rater scored both, so that may be a gap between raters."
     if is_doubted(pair, 1 - level):
         yield f"The rank test passes, but {doubt(found)}."
     if pair.equivalent:
@@ -203,7 +205,7 @@ def _gap(found: Criterion, pair: Pair, system: str, level: float) -> Iterator[st
 
 def is_doubted(pair: Pair, alpha: float) -> bool:
     passes = pair.p_holm is not None and pair.p_holm < alpha
-    return passes and pair.significant is False and pair.status is None
+    return passes and pair.significant is False and pair.status is None and not pair.confounded
 
 
 def doubt(found: Criterion) -> str:

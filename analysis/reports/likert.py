@@ -9,7 +9,16 @@ from analysis.reports.answers import Answers
 from analysis.reports.results import Coefficient, LikertFindings, MixedModel, Pair, ScoredSystem
 from analysis.reports.settings import ReportSettings
 from analysis.stats.agreement import fleiss_kappa, intraclass, krippendorff_alpha
-from analysis.stats.arrays import Codes, Floats, crossed, distinct, means, totals, whole_numbers
+from analysis.stats.arrays import (
+    Codes,
+    Floats,
+    crossed,
+    distinct,
+    means,
+    rejoined,
+    totals,
+    whole_numbers,
+)
 from analysis.stats.bradley_terry import fit_strengths
 from analysis.stats.mixed import fit_mixed
 from analysis.stats.rank_tests import Friedman, friedman
@@ -53,6 +62,7 @@ def likert_findings(
         obstacle_groups=ranking.obstacle_groups(answers.systems, fit),
         ranks_from="verdicts" if decided else None,
         constant_raters=answers.constant_raters(),
+        repeats=answers.repeats(),
         scale=(float(scale[0]), float(scale[1])),
         levels=levels,
         friedman=_friedman(answers),
@@ -105,7 +115,8 @@ def _friedman(answers: Answers) -> Friedman | None:
     systems_there = totals(answers.block, 1 / totals(cell)[cell])
     keep = systems_there[answers.block] > k - 0.5
     block = np.unique(answers.block[keep], return_inverse=True)[1]
-    table = means(block * k + answers.system[keep], whole_numbers(answers.value)[0][keep])
+    whole = whole_numbers(answers.value)[0]
+    table = rejoined(means(block * k + answers.system[keep], whole[keep]), whole)
     return friedman(table.reshape(-1, k))
 
 

@@ -59,6 +59,8 @@ def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
     pairs = [pair for pair in found.pairs if pair.significant is False and pair.status is None]
     if unplanned := [pair for pair in found.pairs if pair.significant and pair.declared is False]:
         yield f"{_some(unplanned, found)}: not declared in advance, so the verdict is exploratory."
+    if apart := [pair for pair in pairs if pair.confounded]:
+        yield f"{_some(apart, found)}: no rater scored both, so the gap may be between raters."
     if small := [pair for pair in pairs if not can_reach(pair.n, alpha / len(found.pairs))]:
         most = counted(max(pair.n for pair in small), found.unit)
         yield (
@@ -67,7 +69,9 @@ def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
         )
     if doubted := [pair for pair in pairs if is_doubted(pair, alpha)]:
         yield f"{_some(doubted, found)}: not significant. The rank test passes, but {doubt(found)}."
-    if bare := [p for p in found.pairs if p.low is None and p.status is None and p.n > 1]:
+    if bare := [
+        p for p in found.pairs if p.low is None and p.n > 1 and not (p.status or p.confounded)
+    ]:
         yield (
             f"{_some(bare, found)}: there is no interval, because the difference never varies or "
             "rests on one rater."
@@ -117,6 +121,11 @@ def _of_raters(found: Criterion) -> Iterator[str]:
         yield (
             f"Agreement is under {LOW_AGREEMENT} (alpha = {number(alpha.value)}), so a single "
             "rating is a poor guide to an output. The tests of systems allow for that noise."
+        )
+    if found.repeats:
+        yield (
+            f"In {counted(found.repeats, 'answer')}, a rater judged the same thing again. Repeats "
+            "are counted, and can overstate agreement. To drop them, give --first-per."
         )
     if found.constant_raters and not all_level(found):
         yield (

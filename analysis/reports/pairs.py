@@ -37,6 +37,7 @@ def compare_pairs(answers: Answers, settings: ReportSettings) -> list[Pair]:
         _pair(names, comparison, verdict, settings.alpha, len(found), span)
         for (names, comparison), verdict in zip(found.items(), decided, strict=True)
     ]
+    pairs = _checked_against_raters(answers, pairs)
     margin = _margin(answers, settings)
     if margin is None:
         return pairs
@@ -45,9 +46,28 @@ def compare_pairs(answers: Answers, settings: ReportSettings) -> list[Pair]:
     adjusted = holm([1.0 if p is None else p for p in p_values]).tolist()
     return [
         pair
-        if p is None
+        if p is None or pair.confounded
         else replace(pair, p_equivalence=p_holm, equivalent=p_holm < settings.alpha)
         for pair, p, p_holm in zip(pairs, p_values, adjusted, strict=True)
+    ]
+
+
+def _checked_against_raters(answers: Answers, pairs: list[Pair]) -> list[Pair]:
+    """Withdraw what the scores cannot support, which the tests alone do not see."""
+    if answers.rival is not None:
+        return pairs
+    reach = answers.bounds[1] - answers.bounds[0]
+    reach = reach if np.isfinite(reach) else float(np.ptp(answers.value))
+    pairs = [replace(p, detectable=None) if (p.detectable or 0) > reach else p for p in pairs]
+    if answers.rater is None or answers.scope != "these raters":
+        return pairs
+    # Too few raters to measure their differences, which then cancel only if some saw both.
+    raters = {name: set(answers.rater[rows].tolist()) for name, rows, _ in answers.by_system()}
+    return [
+        replace(pair, significant=False, confounded=True, low=None, high=None, detectable=None)
+        if raters[pair.a].isdisjoint(raters[pair.b])
+        else pair
+        for pair in pairs
     ]
 
 

@@ -62,6 +62,7 @@ def pairwise_findings(
         obstacle_groups=ranking.obstacle_groups(names, fit),
         ranks_from=None if intervals is None else "strengths" if modelled else "verdicts",
         constant_raters=answers.constant_raters(),
+        repeats=answers.repeats(),
         sides=dict(zip(("left", "right", "tie"), _signs(shown), strict=True)),
         confidence=_confidence(answers, rival),
     )

@@ -97,6 +97,8 @@ class Pair:
     level: int
     #: The smallest true difference that the verdict would find 80% of the time.
     detectable: float | None
+    #: A few raters each scored only one of the two, so the gap may be theirs.
+    confounded: bool = False
     #: Set only with a stated margin.
     p_equivalence: float | None = None
     equivalent: bool | None = None
@@ -228,6 +230,8 @@ class Findings:
     ranks_from: Literal["verdicts", "strengths"] | None
     #: Raters with five or more answers, all the same.
     constant_raters: int
+    #: Answers by a rater who had already judged that item.
+    repeats: int = 0
     headline: str = ""
     limits: list[str] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)

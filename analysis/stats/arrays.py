@@ -69,3 +69,16 @@ def whole_numbers(scores: Floats) -> tuple[Floats, float]:
             return rounded, float(scale)
     factor = 10.0 ** min(300, 11 - int(np.floor(np.log10(np.abs(scores).max()))))
     return np.rint(scores * factor), factor
+
+
+def rejoined(values: Floats, whole: Floats) -> Floats:
+    """Means or differences of `whole` numbers, with any ties that their rounding split made good.
+
+    Only scores with no short exact form are rounded, each by up to half a unit in 10¹¹ or more.
+    """
+    if np.abs(whole).max() < 1e11:
+        return values
+    sizes, at = np.unique(np.append(np.abs(values), 0), return_inverse=True)
+    starts = np.append(True, np.diff(sizes) > 2)
+    joined: Floats = np.sign(values) * sizes[starts][starts.cumsum() - 1][at[:-1]]
+    return joined

@@ -27,8 +27,8 @@ class Games:
     def wins(self, k: int) -> Floats:
         """The points that each row's system took from each column's."""
         cell = self.first * k + self.second
-        won: Floats = totals(cell, self.points, k * k).reshape(k, k)
-        lost: Floats = totals(cell, 1 - self.points, k * k).reshape(k, k)
+        won = totals(cell, self.points, k * k).reshape(k, k)
+        lost = totals(cell, 1 - self.points, k * k).reshape(k, k)
         return won + lost.T
 
 
@@ -47,7 +47,7 @@ class Strengths:
     @property
     def shares(self) -> Floats:
         strength: Floats = np.exp(self.log - self.log.max())
-        return strength / strength.sum()
+        return strength / float(strength.sum())
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analysis.stats.arrays import Codes, Floats, Mask, compact, distinct, totals, whole_numbers
+from analysis.stats.arrays import (
+    Codes,
+    Floats,
+    Mask,
+    compact,
+    distinct,
+    rejoined,
+    totals,
+    whole_numbers,
+)
 from analysis.stats.clustered import Estimate, Term, as_family, clustered_estimate, mean_term
 from analysis.stats.rank_tests import RankTest, holm, rank_sum, signed_rank
 
@@ -87,12 +96,14 @@ def compare_scores(first: Sample, second: Sample) -> Comparison:
     in_a, in_b = n_a > 0, n_b > 0
     shared = in_a & in_b
     # One division of whole numbers, so that equal fractions are equal floats.
-    differences = (sum_a * n_b - sum_b * n_a)[shared] / (n_a * n_b)[shared]
-    if len(differences) >= min(MIN_PAIRS, in_a.sum() / 2, in_b.sum() / 2):
+    differences = rejoined((sum_a * n_b - sum_b * n_a)[shared] / (n_a * n_b)[shared], whole)
+    fewer = min(in_a.sum(), in_b.sum())
+    if len(differences) >= min(fewer / 2, max(MIN_PAIRS, fewer / 4)):
         test, value, n = signed_rank(differences), differences.mean(), len(differences)
         first, second = first.where(shared[first.prompt]), second.where(shared[second.prompt])
     else:
         a, b = sum_a[in_a] / n_a[in_a], sum_b[in_b] / n_b[in_b]
+        a, b = np.split(rejoined(np.concatenate([a, b]), whole), [len(a)])
         test, value, n = rank_sum(a, b), a.mean() - b.mean(), len(a) + len(b)
     terms = [
         mean_term(sign * side.score / scale, 1 / counts[side.prompt], side.prompt, side.rater)[1]

@@ -289,3 +289,28 @@ def test_ids_taken_for_systems_are_refused():
 
     with pytest.raises(InputError, match="240 systems"):
         report_of(frame.assign(system=frame.index.astype(str)))
+
+
+def test_two_raters_who_each_scored_one_system_give_no_verdict():
+    found = findings(scores(judges=1).assign(rater=lambda frame: frame["system"]))
+
+    assert (found.pairs[0].p < 0.001, found.pairs[0].significant) == (True, False)
+    assert "may be a gap between raters" in found.headline
+
+
+def test_standardised_scores_keep_their_ties():
+    frame = scores({"a": 3.2, "b": 3, "c": 3})
+
+    plain, scaled = findings(frame), findings(frame.assign(score=(frame["score"] - 3.1) / np.pi))
+
+    assert [(p.w_plus, p.p) for p in scaled.pairs] == [(p.w_plus, p.p) for p in plain.pairs]
+    assert scaled.friedman == plain.friedman
+
+
+def test_a_few_shared_prompts_do_not_discard_the_rest_and_repeats_are_named():
+    frame = scores(prompts=60)
+    frame.loc[frame.index >= 36, "prompt"] += frame["system"]
+
+    found = findings(pd.concat([frame, frame.head(2)]))
+
+    assert (found.pairs[0].test, found.repeats) == ("Mann-Whitney U", 2)
