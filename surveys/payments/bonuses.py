@@ -73,16 +73,15 @@ def grant_bonuses(
     """
     if not earners:
         raise InputError("Name at least one rater.")
-    new: dict[Recruitment, list[Payment]] = defaultdict(list)
+    new = []
     with study_lock(earners[0].recruitment.study_id):
         for submission in dict.fromkeys(earners):
             submission.refresh_from_db(fields=["state", "verified", "worker_id"])
             payment = draft_bonus(submission, amount_cents=amount_cents, reason=reason)
             if not submission.payments.filter(key=payment.key).exists():
-                new[submission.recruitment].append(payment)
-        for recruitment, lines in new.items():
-            _enter(recruitment, lines, actor)
-    return [payment for lines in new.values() for payment in lines]
+                new.append(payment)
+        _enter(new, actor)
+    return new
 
 
 def grant_late_reward(submission: Submission, *, actor: User | None = None) -> None:
@@ -91,7 +90,7 @@ def grant_late_reward(submission: Submission, *, actor: User | None = None) -> N
         line = _line(
             submission, Kind.LATE_REWARD, Kind.LATE_REWARD, recruitment.reward_cents, reason
         )
-        _enter(recruitment, [line], actor)
+        _enter([line], actor)
 
 
 def median_seconds(recruitment: Recruitment) -> float | None:
@@ -111,13 +110,23 @@ def median_seconds(recruitment: Recruitment) -> float | None:
 
 
 def plan_top_up(recruitment: Recruitment) -> TopUp:
+    """For its raters, and those whom the study hired before in the same currency."""
+    hired = recruitment.study.recruitments.filter(currency=recruitment.currency).order_by("pk")
+    return TopUp([line for each in hired for line in _top_ups(each)])
+
+
+def _top_ups(recruitment: Recruitment) -> list[Payment]:
     """Goes by the median time, so that neither idling nor speed changes anyone's pay."""
     seconds = median_seconds(recruitment)
     if seconds is None:
-        return TopUp([])
+        return []
     hourly_cents = to_cents(recruitment.terms.target_rate)
     reason = f"A top-up to {show(hourly_cents, recruitment.currency)} an hour."
-    as_wage = Q(payments__kind__in=[Kind.REWARD, Kind.LATE_REWARD, Kind.TOP_UP])
+    # A top-up that a person cancelled is not offered again, but a cancelled reward was no pay.
+    not_cancelled = [state for state in Payment.State if state != Payment.State.CANCELLED]
+    as_wage = Q(payments__kind=Kind.TOP_UP) | Q(
+        payments__kind__in=[Kind.REWARD, Kind.LATE_REWARD], payments__state__in=not_cancelled
+    )
     paid = recruitment.submissions.exclude(worker_id="").annotate(
         wage=Sum("payments__amount_cents", filter=as_wage)
     )
@@ -129,7 +138,7 @@ def plan_top_up(recruitment: Recruitment) -> TopUp:
             lines.append(
                 _line(submission, Kind.TOP_UP, f"to {owed}", owed - submission.wage, reason)
             )
-    return TopUp(lines)
+    return lines
 
 
 def top_up(recruitment: Recruitment, *, confirmed_cents: int, actor: User | None = None) -> TopUp:
@@ -142,8 +151,7 @@ def top_up(recruitment: Recruitment, *, confirmed_cents: int, actor: User | None
                 f"The top-up now costs {show(plan.total_cents, recruitment.currency)} with fees. "
                 f"Confirm {to_units(plan.total_cents)} to pay it."
             )
-        if plan.payments:
-            _enter(recruitment, plan.payments, actor)
+        _enter(plan.payments, actor)
     return plan
 
 
@@ -161,17 +169,37 @@ def _line(submission: Submission, kind: Kind, key: str, cents: int, reason: str)
     )
 
 
-def _enter(recruitment: Recruitment, lines: Sequence[Payment], actor: User | None) -> None:
-    """The caller holds the study's lock."""
-    recruitment.refresh_from_db(fields=["state", "budget_cents"])
-    needed = ledger.committed_cents(recruitment) + sum(line.total_cents for line in lines)
-    if needed > recruitment.budget_cents:
+def check_budget(recruitment: Recruitment, *, cents: int = 0, more_raters: int = 0) -> None:
+    """Refuse spending past the cap. The caller holds the study's lock.
+
+    A person sets only the latest recruitment's budget, so an earlier one that runs short takes
+    what it lacks from there.
+    """
+    recruitment.refresh_from_db(fields=["stopped_at", "budget_cents"])
+    needed = ledger.committed_cents(recruitment, more_raters=more_raters) + cents
+    short = needed - recruitment.budget_cents
+    if short <= 0:
+        return
+    latest = recruitment.study.recruitments.latest("pk")
+    if latest == recruitment or latest.currency != recruitment.currency:
         raise OverBudget(
             f"This would pass the budget of {show(recruitment.budget_cents, recruitment.currency)}."
             f" To raise it: evalsuite crowd budget {recruitment.study.name} {to_units(needed)}"
         )
+    check_budget(latest, cents=short)
+    latest.budget_cents, recruitment.budget_cents = latest.budget_cents - short, needed
+    Recruitment.objects.bulk_update([latest, recruitment], ["budget_cents"])
+
+
+def _enter(lines: Sequence[Payment], actor: User | None) -> None:
+    """The caller holds the study's lock."""
+    by_recruitment: dict[Recruitment, list[Payment]] = defaultdict(list)
     for line in lines:
-        line.save()
-        action, detail = f"{Kind(line.kind).label.lower()} granted", ledger.described(line)
-        audit(study_id=recruitment.study_id, action=action, detail=detail, actor=actor)
-    recruitment.nudge()
+        by_recruitment[line.submission.recruitment].append(line)
+    for recruitment, own in by_recruitment.items():
+        check_budget(recruitment, cents=sum(line.total_cents for line in own))
+        for line in own:
+            line.save()
+            action, detail = f"{Kind(line.kind).label.lower()} granted", ledger.described(line)
+            audit(study_id=recruitment.study_id, action=action, detail=detail, actor=actor)
+        recruitment.nudge()

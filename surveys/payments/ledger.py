@@ -41,15 +41,18 @@ def spent_cents(recruitment: Recruitment) -> int:
     return total_cents(payments(recruitment).filter(state=State.PAID))
 
 
-def committed_cents(recruitment: Recruitment) -> int:
+def committed_cents(recruitment: Recruitment, *, more_raters: int = 0) -> int:
     """What will have been spent if every place on offer is taken and every bonus is paid."""
-    holding = [Submission.State.SUBMITTED, Submission.State.APPROVED]
-    if recruitment.state == Recruitment.State.STOPPED:
-        holding.append(Submission.State.WORKING)
+    handed_in = Q(state__in=[Submission.State.SUBMITTED, Submission.State.APPROVED])
+    holding = handed_in | Q(state=Submission.State.WORKING, verified=True)
+    offered = sum(recruitment.listings.values_list("wanted_places", flat=True))
+    # A place taken just before a stop may not show until its time is up.
+    if (
+        recruitment.stopped_at
+        and recruitment.stopped_at + recruitment.time_allowed < timezone.now()
+    ):
         offered = 0
-    else:
-        offered = sum(recruitment.listings.values_list("wanted_places", flat=True))
-    places = max(offered, recruitment.submissions.filter(state__in=holding).count())
+    places = max(offered, recruitment.submissions.filter(holding).count() + more_raters)
     extras = payments(recruitment).exclude(kind=Payment.Kind.REWARD).exclude(state=State.CANCELLED)
     return places * recruitment.place_cents + total_cents(extras)
 

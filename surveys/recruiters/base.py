@@ -47,6 +47,8 @@ class Report:
     state: Submission.State
     seconds: float | None = None
     return_requested: bool = False
+    #: Why only a person may decide on it.
+    doubt: str = ""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ State = Listing.State
 
 #: A listing that a platform does not show after this long does not exist.
 LONGEST_LAG = timedelta(hours=1)
+#: From this age, a platform that deletes listings does so by itself.
+DISPOSAL_AGE = timedelta(days=120)
 # For each state that we may want, the states that need a request to get there.
 _NEEDS_MOVE: dict[str, tuple[str, ...]] = {
     State.OPEN: (State.DRAFT, State.PAUSED, State.STOPPED),
@@ -64,8 +66,8 @@ def _recover(platform: Platform, listing: Listing) -> bool:
     return bool(remote_id)
 
 
-def _is_old(listing: Listing) -> bool:
-    return listing.sent_at is not None and listing.sent_at < timezone.now() - LONGEST_LAG
+def _is_old(listing: Listing, age: timedelta = LONGEST_LAG) -> bool:
+    return listing.sent_at is not None and listing.sent_at < timezone.now() - age
 
 
 def _created(listing: Listing, remote_id: str) -> None:
@@ -78,9 +80,13 @@ def _read(platform: Platform, listing: Listing) -> bool:
     try:
         report = platform.read(listing)
     except Missing:
-        if _is_old(listing) or listing.wanted_state == State.DELETED:
+        disposed_of = platform.deletes_listings and _is_old(listing, DISPOSAL_AGE)
+        if disposed_of or listing.wanted_state == State.DELETED:
             listing.state = State.DELETED
             listing.save(update_fields=["state"])
+        elif _is_old(listing):
+            # Another account's credentials look just the same, so it is not given up for gone.
+            raise
         return False
     was_running = listing.state in (State.OPEN, State.FULL) and listing.wanted_state == State.OPEN
     if (
@@ -97,6 +103,11 @@ def _read(platform: Platform, listing: Listing) -> bool:
 
 def _has_room(platform: Platform, listing: Listing) -> bool:
     return used(platform).filter(listing=listing).count() < listing.places
+
+
+def may_reopen(platform: Platform, listing: Listing) -> bool:
+    """Whether a full listing has a place that a rejection or a return puts back on offer."""
+    return listing.state == State.FULL and _has_room(platform, listing)
 
 
 def _adopt_pause(platform: Platform) -> None:
@@ -198,7 +209,8 @@ def _create(platform: Platform, listing: Listing) -> None:
 
 def _move(platform: Platform, listing: Listing, wanted: Listing.State) -> None:
     # A listing not yet seen open may be so already: HITs begin open, and replies get lost.
-    if listing.state == State.DRAFT and not _read(platform, listing):
+    unsure = listing.state == State.DRAFT or may_reopen(platform, listing)
+    if unsure and not _read(platform, listing):
         return
     if listing.state not in _NEEDS_MOVE[wanted]:
         return

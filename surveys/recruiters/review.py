@@ -120,6 +120,11 @@ def _check(
         standing = State(submission.state).label.lower() if submission.remote_id else "erased"
         raise InputError(f"{name} is {standing}, so there is nothing to {decision}.")
     if decision == Decision.APPROVE:
+        if submission.state == State.REJECTED:
+            # Someone else may have been hired in their place.
+            reversing = submission.recruitment.submissions.filter(state=State.REJECTED)
+            on_their_way = reversing.filter(decision=Decision.APPROVE).count()
+            bonuses.check_budget(submission.recruitment, more_raters=1 + on_their_way)
         return
     if decision == Decision.RETURN and not platform.asks_for_returns:
         raise InputError(f"{platform.title} has no return requests. Approve or reject {name}.")

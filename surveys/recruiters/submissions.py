@@ -40,7 +40,7 @@ def record_all(listing: Listing, reports: Iterable[Report]) -> None:
     known = set(listing.submissions.values_list("key", "state", "return_requested"))
     for report in reports:
         key = claim_key(recruitment, report.claim)
-        if (key, report.state, report.return_requested) not in known:
+        if report.doubt or (key, report.state, report.return_requested) not in known:
             record(recruitment, report)
 
 
@@ -62,6 +62,8 @@ def record(recruitment: Recruitment, report: Report) -> Submission:
             submission.return_requested, submission.pay_at = True, None
         if moved:
             _after_move(submission)
+        if report.doubt and not submission.doubt.startswith(report.doubt):
+            submission.doubt, submission.pay_at, submission.decision = report.doubt, None, ""
         if _carried_out(submission):
             submission.decision = ""
         submission.save()

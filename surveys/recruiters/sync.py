@@ -172,6 +172,7 @@ def _is_settled(recruiter: Recruiter) -> bool:
     undecided = Q(state__in=[Submission.State.WORKING, Submission.State.SUBMITTED])
     return not (
         (recent and published.exists())
+        or any(listings.may_reopen(recruiter, listing) for listing in published)
         or published.filter(Q(state=Listing.State.OPEN) | Q(remote_id="")).exists()
         or (recruitment.wants_removal and published.exclude(state=Listing.State.DELETED).exists())
         or recruitment.submissions.filter(undecided | ~Q(decision="") | ~Q(pay_at=None)).exists()

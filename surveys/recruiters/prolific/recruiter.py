@@ -45,7 +45,6 @@ _STATES = {
     "RETURNED": Submission.State.RETURNED,
     "SCREENED OUT": Submission.State.RETURNED,
     "TIMED OUT": Submission.State.TIMED_OUT,
-    # Its amount is not ours to guess, so it waits like any work that is not fully paid.
     "PARTIALLY APPROVED": Submission.State.SUBMITTED,
 }
 #: For each kind of code: its type on Prolific, and the reason if it asks for a return.
@@ -320,4 +319,7 @@ def _report(found: replies.Submission, study_id: str) -> Report:
     if found.started_at and found.completed_at:
         seconds = (found.completed_at - found.started_at).total_seconds()
     claim = Claim(found.id, found.participant)
-    return Report(claim, study_id, _state(found.status), seconds, bool(found.return_requested))
+    partly = _spelled(found.status) == "PARTIALLY APPROVED"
+    doubt = "Partly approved on Prolific's site, for an amount not in the ledger." if partly else ""
+    asked = bool(found.return_requested)
+    return Report(claim, study_id, _state(found.status), seconds, asked, doubt)

@@ -116,7 +116,12 @@ def test_a_return_request_stops_the_default_payment(prolific, clock):
 
     worker.give_back()
     prolific.sync()
-    assert doubts(prolific) == [] and prolific.vacant == 2
+    assert doubts(prolific) == []
+
+    # They had been replaced by then, so the place that their return reopened is not needed.
+    prolific.worker(), prolific.worker()
+    prolific.sync()
+    assert prolific.vacant == 0
 
 
 def test_work_is_judged_by_its_answers_and_not_by_its_code(prolific, clock):
