@@ -30,7 +30,7 @@ class WritingForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 3}),
         help_text="{prompt} is filled in. A trained story system takes the prompt as it is.",
     )
-    max_tokens = forms.IntegerField(label="Most tokens", initial=400, min_value=1)
+    max_tokens = forms.IntegerField(label="Tokens, at most", initial=400, min_value=1)
     temperature = forms.FloatField(initial=0.7, min_value=0, max_value=2)
     seed = forms.IntegerField(initial=0, min_value=0)
 
@@ -59,6 +59,7 @@ class ComparisonForm(WritingForm, PromptsForm):
     name = forms.CharField(label="Name of the new study", max_length=80)
     models = forms.MultipleChoiceField(
         choices=_models,
+        initial=lambda: [label for label, _ in _models()[:1]],
         widget=forms.CheckboxSelectMultiple,
         help_text="A trained story system writes three ways: straight from the prompt, from a "
         "naive plot and from a rescored plot.",
@@ -82,9 +83,9 @@ class SearchForm(WritingForm):
             ("evolve", "Evolve the sampling settings, and a story system's rescorer weights"),
         ],
     )
-    candidates = forms.IntegerField(initial=8, min_value=2, help_text="For keeping the best.")
-    population = forms.IntegerField(initial=8, min_value=2, help_text="For evolving.")
-    generations = forms.IntegerField(initial=4, min_value=1, help_text="For evolving.")
+    candidates = forms.IntegerField(initial=8, min_value=2, help_text="For each prompt.")
+    population = forms.IntegerField(initial=8, min_value=2)
+    generations = forms.IntegerField(initial=4, min_value=1)
     force = forms.BooleanField(label="Run even on a fit that loses to the mean", required=False)
 
 
@@ -97,10 +98,10 @@ class SteeringForm(SearchForm, PromptsForm):
 
 class RoundsForm(SearchForm):
     max_rounds = forms.IntegerField(
-        label="Most rounds", initial=3, min_value=2, help_text="This study counts as one."
+        label="Rounds, at most", initial=3, min_value=2, help_text="This study counts as one."
     )
     budget_pages = forms.IntegerField(
-        label="Most pages", required=False, min_value=1, help_text="For all rounds together."
+        label="Pages, at most", required=False, min_value=1, help_text="For all rounds together."
     )
 
 

@@ -7,7 +7,7 @@ here until it reaches the place where it stopped.
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 
 from django.core.files.base import ContentFile
@@ -49,7 +49,11 @@ class Notebook:
             with suppress(ValueError), default_storage.open(name) as file:
                 return [Generated(**record) for record in json.load(file)]
             default_storage.delete(name)
-        written = list(author.write(prompts, seeds, genome))
+        # A model can write any byte, and PostgreSQL cannot store this one.
+        written = [
+            replace(each, text=each.text.replace("\0", ""), plot=each.plot.replace("\0", ""))
+            for each in author.write(prompts, seeds, genome)
+        ]
         default_storage.save(name, ContentFile(json.dumps(list(map(asdict, written))).encode()))
         # Real progress: a later crash is not one more at the same step.
         self.run.save(self.run.checkpoint)

@@ -103,8 +103,8 @@ def _column(table: Table, role: str, given: str | None, usual: Sequence[str]) ->
     column = table.column(given, given_as=f"the {role} column") if given else table.find(usual)
     if column is None:
         raise InputError(
-            f"{table.name} has no {role} column. It has {listing(table.columns, limit=20)}. "
-            f"Call one {role!r}."
+            f"{table.name} has no {role} column with values in it. It has "
+            f"{listing(table.columns, limit=20)}. Call one {role!r}."
         )
     return column
 
@@ -122,7 +122,8 @@ def read_prompts(source: TableSource, *, name: str | None = None) -> list[str]:
 
 def distinct_prompts(prompts: Iterable[str]) -> list[str]:
     distinct: dict[str, str] = {}
-    for prompt in prompts:
+    for given in prompts:
+        prompt = given.replace("\0", "")  # PostgreSQL cannot store it.
         if key := spaced(prompt):
             distinct.setdefault(key, prompt.strip())
     if not 0 < len(distinct) <= MOST_PROMPTS:

@@ -60,7 +60,7 @@ def test_files_that_do_not_line_up_are_refused(tmp_path, sources, targets, messa
 def test_a_table_needs_its_columns_or_their_names(tmp_path):
     (path := tmp_path / "tales.csv").write_text("idea,tale\nA cat,It sat.\n")
 
-    with pytest.raises(InputError, match=r"no prompt column\. It has 'idea', 'tale'"):
+    with pytest.raises(InputError, match=r"no prompt column .* It has 'idea', 'tale'"):
         read_stories([path])
     assert read_stories([path], prompt_column="idea", story_column="tale") == [
         Story("A cat", "It sat.")
