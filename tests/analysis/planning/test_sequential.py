@@ -16,6 +16,7 @@ from analysis.planning.sequential import (
 from analysis.planning.trials import Design, simulate
 from analysis.stats.clustered import Estimate
 from analysis.stats.compare import compare_choices
+from benchmarks import _crowds
 
 
 def track(*zs, rater_aware=True):
@@ -93,6 +94,21 @@ def test_a_pair_whose_raters_look_alike_by_chance_borrows_from_its_family():
     [[alone]] = weigh_family([[alike]])
     [together, later], *_ = weigh_family([[alike, alike], [split], [split]])
     assert 0 < together.z < alone.z == later.z
+
+
+def test_four_equal_systems_are_rarely_told_apart_by_ten_raters_of_differing_tastes():
+    rng, wrong = np.random.default_rng(0), []
+    for _ in range(100):
+        study = _crowds.simulate(_crowds.Design("pairwise", 10, taste=0.3, systems=4), rng)
+        family = [
+            [compare_choices(votes[:end], study.prompt[:end], rater[:end]) for end in (165, 330)]
+            for votes, rater in zip(study.values.T, study.rater.T, strict=True)
+        ]
+        wrong.append(
+            any(each.status == "settled" for each in decide(weigh_family(family), Rule(2)))
+        )
+
+    assert np.mean(wrong) <= 0.06
 
 
 def test_futility_can_be_turned_off():
