@@ -156,6 +156,8 @@ def gaps(name: str, found: Criterion, level: float) -> Forest | None:
         f"{level_name(level)} intervals, each uncorrected for the number of pairs. A filled mark "
         "is a significant difference."
     )
+    if any(mark.span[0] is None for mark in marks):
+        caption += " A mark without a line has no interval: it is not exact."
     if likert:
         return Forest(title, caption, "Gap in points", "number", marks, zero=0)
     whose = "the first system" if few else short(first)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from analysis.importers.tally import counted
 from analysis.planning.review import BestResult
+from analysis.reports.pairs import can_reach
 from analysis.reports.results import Criterion, LikertFindings, Pair, PairwiseFindings
 from analysis.reports.wording import joined, level_name, number, p_clause, percent
 
@@ -111,7 +112,8 @@ def all_level(found: Criterion) -> bool:
 def _standing(found: Criterion, system: str) -> str:
     if isinstance(found, LikertFindings):
         return f"its mean is {number(found.systems[system].mean)}"
-    return f"it wins {percent(found.systems[system].win_rate)} of its comparisons"
+    ties = ", a tie counting half" if found.systems[system].ties else ""
+    return f"its win rate is {percent(found.systems[system].win_rate)}{ties}"
 
 
 def _first_place(found: Criterion) -> str:
@@ -142,7 +144,7 @@ def _by_verdicts(found: Criterion, level: float) -> Iterator[str]:
     if (nearest := next((own[name] for name in others if name in own), None)) is not None:
         yield from _gap(found, nearest, first, level)
     if len(found.pairs) > 1:
-        yield _count_of_verdicts(found)
+        yield _count_of_verdicts(found, level)
 
 
 def _by_strength(found: Criterion, level: float) -> Iterator[str]:
@@ -160,18 +162,20 @@ def _by_strength(found: Criterion, level: float) -> Iterator[str]:
 
 def _direct_results(found: Criterion, level: float) -> Iterator[str]:
     if any(pair.significant is not None for pair in found.pairs):
-        yield _count_of_verdicts(found)
+        yield _count_of_verdicts(found, level)
     decided = [(pair, winner) for pair in found.pairs if (winner := pair.winner) is not None]
     for pair, winner in decided if len(decided) <= 3 else []:
         yield from _gap(found, pair, winner, level)
 
 
-def _count_of_verdicts(found: Criterion) -> str:
+def _count_of_verdicts(found: Criterion, level: float) -> str:
     count, total = sum(bool(pair.significant) for pair in found.pairs), len(found.pairs)
     if count == total:
         return f"All {total:,} pairs compared head to head differ significantly."
     verb = "differs" if count <= 1 else "differ"
     compared = f"{counted(total, 'pair')} compared head to head"
+    if not count and not any(can_reach(pair.n, (1 - level) / total) for pair in found.pairs):
+        return f"Of {compared}, none has enough {found.unit}s for a significant result."
     return f"Of {compared}, {count or 'none'} {verb} significantly."
 
 

@@ -64,16 +64,17 @@ def _of_tests(found: Criterion, alpha: float) -> Iterator[str]:
     if small := [pair for pair in pairs if not can_reach(pair.n, alpha / len(found.pairs))]:
         most = counted(max(pair.n for pair in small), found.unit)
         yield (
-            f"{_some(small, found)}: with no more than {most}, even a unanimous result is too "
-            f"little for p < {alpha / len(found.pairs):.2g}, which a lone difference has to reach."
+            f"{_some(small, found)}: with no more than {most}, even a unanimous result cannot "
+            f"reach p < {alpha / len(found.pairs):.2g}, which the first significant pair must."
         )
     if doubted := [pair for pair in pairs if is_doubted(pair, alpha)]:
         yield f"{_some(doubted, found)}: not significant. The rank test passes, but {doubt(found)}."
-    if bare := [
-        p for p in found.pairs if p.low is None and p.n > 1 and not (p.status or p.confounded)
-    ]:
+    bare = [p for p in found.pairs if p.low is None and not (p.status or p.confounded)]
+    if single := [pair for pair in bare if pair.n == 1]:
+        yield f"{_some(single, found)}: there is no interval from a single {found.unit}."
+    if flat := [pair for pair in bare if pair.n > 1]:
         yield (
-            f"{_some(bare, found)}: there is no interval, because the difference never varies or "
+            f"{_some(flat, found)}: there is no interval, because the difference never varies or "
             "rests on one rater."
         )
     if sizes := [pair.detectable for pair in pairs if pair.detectable and not pair.equivalent]:
@@ -118,9 +119,12 @@ def _of_raters(found: Criterion) -> Iterator[str]:
     if alpha.units == 0:
         yield "Nothing was rated twice, so agreement between raters is unknown."
     elif alpha.value is not None and alpha.value < LOW_AGREEMENT:
+        low = f"Agreement is under {LOW_AGREEMENT}"
+        if alpha.value <= 0:
+            low = "Raters agree no more than by chance"
         yield (
-            f"Agreement is under {LOW_AGREEMENT} (alpha = {number(alpha.value)}), so a single "
-            "rating is a poor guide to an output. The tests of systems allow for that noise."
+            f"{low} (alpha = {number(alpha.value)}), so a single rating is a poor guide to an "
+            "output. The tests of systems allow for that noise."
         )
     if found.repeats:
         yield (

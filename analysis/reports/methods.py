@@ -8,6 +8,7 @@ from analysis.ratings import Source
 from analysis.reports.results import Criterion, LikertFindings, PairwiseFindings
 from analysis.reports.settings import ReportSettings
 from analysis.reports.wording import joined, level_name
+from analysis.stats.clustered import BORROWED
 from analysis.stats.rank_tests import EXACT_SIGNED_RANK
 from evalsuite import __version__
 
@@ -65,7 +66,8 @@ def _design(criteria: Mapping[str, Criterion], source: Source, raters: int | Non
     for scale, names in scales.items():
         yield f"Each output was scored for {joined(names, 20)} {scale}."
     if chosen := [name for name, each in criteria.items() if isinstance(each, PairwiseFindings)]:
-        yield f"Raters chose between two outputs at a time, for {joined(chosen, 20)}."
+        label = "criterion" if len(chosen) == 1 else "criteria"
+        yield f"Raters chose between two outputs at a time ({label}: {joined(chosen, 20)})."
 
 
 def _procedure(spec: _Json) -> Iterator[str]:
@@ -132,15 +134,21 @@ def _tests(found: list[Criterion], settings: ReportSettings) -> Iterator[str]:
     if not tests:
         return
     if several := any(len(each.pairs) > 1 for each in found):
-        yield "Holm's correction was applied over the pairs of each criterion."
+        across = ", and none across criteria" if len(found) > 1 else ""
+        yield f"Holm's correction was applied over the pairs of each criterion{across}."
     level, general = level_name(settings.level), [f.scope == "raters in general" for f in found]
     if any(general) and unit == "prompt":
         yield (
             f"A difference was called significant at {settings.alpha:g} only if both the rank test "
             "and a t test of the mean difference, with standard errors clustered by prompt and by "
-            f"rater, rejected{' after that correction' * several}; the {level} intervals use the "
-            "same standard errors."
+            f"rater, rejected{' after that correction' * several}; the {level} intervals are "
+            "clustered in the same way."
         )
+        if several:
+            yield (
+                "In the t tests, each pair's allowance for raters was raised, where needed, to "
+                f"{BORROWED:g} times the median of its criterion's pairs."
+            )
     else:
         yield (
             f"A difference was called significant at {settings.alpha:g} only if the rank test "

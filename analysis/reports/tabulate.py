@@ -57,7 +57,8 @@ def systems(name: str, found: Criterion, level: float) -> Table:
         "strengths": " Possible ranks come from the strengths; each holds for its own system.",
         None: "",
     }[found.ranks_from]
-    note = f"{_sampled(found)}{ranks} Bradley-Terry strengths sum to 1."
+    ties = "" if isinstance(found, LikertFindings) else "A tie counts as half a win. "
+    note = f"{ties}{_sampled(found)}{ranks} Bradley-Terry strengths sum to 1."
     return Table(f"{name}: systems", [_SYSTEM, *own, *shared], rows, note).without_empty_columns()
 
 
@@ -139,6 +140,8 @@ def votes(name: str, found: PairwiseFindings) -> Table:
             turned = (share if own or share is None else 1 - share for share in shares)
             rows.append([system, pair.other(system), *counts, v.ties, *turned])
     note = "Win rates of the first system, with a tie as half a win."
+    if any(pair.votes and pair.votes.dawid_skene_rate is not None for pair in found.pairs):
+        note += " Dawid-Skene weighs raters by their inferred errors, and can overturn a few votes."
     columns += [Column(title, "percent") for title in rates]
     return Table(f"{name}: ways to count the votes", columns, rows, note).without_empty_columns()
 
@@ -165,7 +168,9 @@ def agreement(name: str, found: Criterion, level: float) -> Table | None:
     rows: list[list[Cell]] = [[title, alpha.value, (alpha.low, alpha.high)]]
     rows += [[key, value, nothing] for key, value in others.items() if value is not None]
     columns = [Column("Measure"), Column("Value", "fine"), _interval(level, "fine")]
-    note = f"From {alpha.units:,} {'outputs' if likert else 'pairs'} with two or more ratings."
+    note = (
+        f"From {alpha.units:,} {'outputs' if likert else 'pairs of outputs'} rated twice or more."
+    )
     return Table(f"{name}: agreement", columns, rows, note).without_empty_columns()
 
 
@@ -184,7 +189,8 @@ def mixed_model(name: str, found: LikertFindings) -> Table | None:
         f"score ~ system + {terms}, by REML{sample}. Estimates after the first are gaps from "
         f"{base}. Variances: {variances}{' (a singular fit)' * model.singular}. Likelihood-ratio "
         f"test of systems: χ²({model.df}) = {number(model.chi2, 1)}, {p_clause(model.p)}. The "
-        "model gives all raters one taste and its p-values are uncorrected, so it decides nothing."
+        "model gives all raters one taste, has no term for single outputs, and its p-values are "
+        "uncorrected, so it decides nothing."
     )
     columns = [_SYSTEM, Column("Estimate", "fine"), Column("SE", "fine"), Column("df", "count")]
     return Table(f"{name}: mixed model", [*columns, Column("p", "p")], rows, note)

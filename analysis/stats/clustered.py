@@ -23,7 +23,7 @@ WHOLE = 1 - 1e-9
 # is raised to make up for it, most where prompts and raters matter equally. Set by simulation.
 _ALLOWANCE = 2.5
 # The least share of its family's typical excess that an estimate is given. Set by simulation.
-_BORROWED = 0.7
+BORROWED = 0.7
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ def as_family(estimates: Sequence[Estimate]) -> list[Estimate]:
     """
     parts = [each.components for each in estimates]
     ratios = [part.excess / part.prompts for part in parts if part and part.prompts > 0]
-    floor = _BORROWED * median(ratios) if ratios else 0
+    floor = BORROWED * median(ratios) if ratios else 0
 
     def raised(own: Estimate, part: Components | None) -> Estimate:
         if part is None or floor * part.prompts <= max(part.excess, 0):

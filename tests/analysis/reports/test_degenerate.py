@@ -18,7 +18,16 @@ CASES = {
     "one score": (scores().head(1), "Only good was rated"),
     "equal scores": (scores().assign(score=0.1), "Every score is the same"),
     "all ties": (choices().assign(preference=0), "Every choice is a tie"),
-    "one vote": (choices().head(1), "even a unanimous result is too little"),
+    "one vote": (choices().head(1), "even a unanimous result cannot reach"),
+    "thin pairs": (scores({"a": 4, "b": 3, "c": 2}, prompts=6), "none has enough prompts"),
+    "met once": (
+        pd.concat([choices({("a", "b"): 0}), choices({("b", "c"): 0}, prompts=1)]),
+        "b against c: there is no interval from a single prompt",
+    ),
+    "no agreement": (
+        scores(raters=2, judges=2).assign(score=lambda f: 2.0 + 2 * (f["rater"] == "person-1")),
+        "Raters agree no more than by chance",
+    ),
     "three prompts": (scores(prompts=3), "no more than 3 prompts"),
     "no overlap": (scores(judges=1), "agreement between raters is unknown"),
     "unbeaten": (choices({("a", "b"): 9, ("b", "c"): 0}), "a never lost to or tied with the rest"),
