@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import islice
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, TypeAdapter, field_validator, model_validator
 
 from surveys.spec.parts import (
     CheckRule,
@@ -88,8 +88,8 @@ class StudySpec(Section):
     @field_validator("stopping", "find_best", mode="before")
     @classmethod
     def _true_means_the_defaults(cls, value: object) -> object:
-        if isinstance(value, bool):
-            return {} if value else None
+        if isinstance(value, bool | str):
+            return {} if TypeAdapter(bool).validate_python(value) else None
         return value
 
     @model_validator(mode="after")

@@ -28,6 +28,14 @@ def test_a_faulty_spec_names_the_file_and_the_cause(text, message):
         read(text)
 
 
+def test_a_rule_is_turned_on_or_off_as_people_type_it():
+    spec = read("kind: pairwise\ncriteria: [q]\nfind_best: yes\nstopping: Off")
+
+    assert (spec.find_best.top, spec.stopping) == (1, None)
+    with pytest.raises(InputError, match="stopping"):
+        read("kind: pairwise\ncriteria: [q]\nstopping: soon")
+
+
 def test_words_that_yaml_would_convert_stay_as_typed():
     spec = read("kind: Likert\ncriteria: [{name: no, scale: [-1, 1], anchors: {-1: No, 1: Yes}}]")
 
