@@ -97,18 +97,19 @@ def test_a_pair_whose_raters_look_alike_by_chance_borrows_from_its_family():
 
 
 def test_four_equal_systems_are_rarely_told_apart_by_ten_raters_of_differing_tastes():
-    rng, wrong = np.random.default_rng(0), []
+    rng, shared, apart = np.random.default_rng(0), [], []
     for _ in range(100):
         study = _crowds.simulate(_crowds.Design("pairwise", 10, taste=0.3, systems=4), rng)
         family = [
             [compare_choices(votes[:end], study.prompt[:end], rater[:end]) for end in (165, 330)]
             for votes, rater in zip(study.values.T, study.rater.T, strict=True)
         ]
-        wrong.append(
-            any(each.status == "settled" for each in decide(weigh_family(family), Rule(2)))
-        )
+        alone = [list(map(weigh, looks)) for looks in family]
+        for wrong, tracks in ((shared, weigh_family(family)), (apart, alone)):
+            wrong.append(any(each.status == "settled" for each in decide(tracks, Rule(2))))
 
-    assert np.mean(wrong) <= 0.06
+    assert np.mean(shared) <= 0.05
+    assert np.mean(shared) < np.mean(apart)
 
 
 def test_futility_can_be_turned_off():
