@@ -97,7 +97,7 @@ def fit_job(
 def store_surrogate(
     surrogate: Surrogate, *, study: Study | None = None, owner: User | None = None
 ) -> StoredSurrogate:
-    document = surrogate.to_json()
+    document = surrogate.to_dict()
     raters = list(_rater_rows(document))
     for criterion in document["criteria"].values():
         criterion.update(raters={}, skipped={})

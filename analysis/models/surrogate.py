@@ -30,10 +30,10 @@ class StoredSurrogate(models.Model):
         """Without `raters` it predicts the same, and loads as fast for a crowd of any size."""
         from analysis.surrogates import surrogate_from_json
 
-        document = self.to_json() if raters else json.loads(self.outline)
+        document = self.to_dict() if raters else json.loads(self.outline)
         return surrogate_from_json(document, source=f"Surrogate {self.pk}")
 
-    def to_json(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(self.outline)
         for row in self.raters.order_by("pk").values("criterion", "name", "skipped", "fit"):
             criterion = document["criteria"][row["criterion"]]

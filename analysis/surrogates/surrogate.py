@@ -161,14 +161,16 @@ class Surrogate:
         scores = predicted[[*self.criteria]].to_numpy() @ (weights / weights.sum())
         return pd.Series(scores, index=predicted.index)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         from analysis.surrogates.document import to_document
 
         return to_document(self)
 
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+
     def save(self, path: Path | str) -> None:
-        text = json.dumps(self.to_json(), indent=2, ensure_ascii=False, allow_nan=False)
-        write_file(Path(path), f"{text}\n".encode())
+        write_file(Path(path), f"{self.to_json()}\n".encode())
 
     def __repr__(self) -> str:
         from analysis.surrogates.display import as_text

@@ -162,7 +162,7 @@ def _show(surrogate: "Surrogate", *, out: Path | None, as_json: bool) -> None:
         surrogate.save(out)
     if as_json:
         _warn(surrogate)
-        print_json(surrogate.to_json())
+        print_json(surrogate.to_dict())
     else:
         print(surrogate)
     if out:

@@ -21,7 +21,7 @@ def test_a_stored_surrogate_is_the_fit_and_records_what_made_it():
     stored = fit_study(study, settings=settings)
 
     fresh = fit_surrogate(study_ratings(study), settings)
-    assert json.dumps(stored.load().to_json()) == json.dumps(fresh.to_json())
+    assert json.dumps(stored.load().to_dict()) == json.dumps(fresh.to_dict())
     origin = stored.load(raters=False).origin
     assert (origin.ratings, origin.simulated, origin.settings["seed"]) == (72, True, 4)
     assert stored.load().reference.system == "a"

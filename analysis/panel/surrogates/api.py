@@ -39,4 +39,4 @@ def fit_surrogate(
 @endpoint("GET", "surrogates/{surrogate}", objects={"surrogate": StoredSurrogate}, tags=_TAGS)
 def get_surrogate(request: PanelRequest, surrogate: StoredSurrogate) -> dict[str, Any]:
     """The surrogate's JSON: coefficients, raters, those skipped, and held-out errors."""
-    return surrogate.to_json()
+    return surrogate.to_dict()

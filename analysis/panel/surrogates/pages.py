@@ -180,5 +180,5 @@ def _predicted_against_observed(points: dict[str, list[Any]], method: str) -> di
 
 @page("studies/<study>/surrogates/<int:surrogate>/surrogate.json", objects=SURROGATE)
 def surrogate_file(request: PanelRequest, study: Study, surrogate: StoredSurrogate) -> HttpResponse:
-    text = json.dumps(surrogate.to_json(), indent=2, ensure_ascii=False)
+    text = json.dumps(surrogate.to_dict(), indent=2, ensure_ascii=False)
     return download(text, f"{study.name}-surrogate-{surrogate.pk}.json")

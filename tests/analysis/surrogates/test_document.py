@@ -23,12 +23,15 @@ def test_a_saved_surrogate_loads_as_it_was(surrogate, tmp_path):
 
     loaded = load_surrogate(tmp_path / "taste.json")
 
-    assert json.dumps(loaded.to_json()) == json.dumps(surrogate.to_json())
+    assert loaded.to_json() == surrogate.to_json()
+    assert (
+        json.loads(surrogate.to_json())["criteria"].keys() == surrogate.to_dict()["criteria"].keys()
+    )
     assert repr(loaded) == repr(surrogate)
 
 
 def test_sorting_the_keys_changes_no_prediction(surrogate):
-    loaded = surrogate_from_json(json.loads(json.dumps(surrogate.to_json(), sort_keys=True)))
+    loaded = surrogate_from_json(json.loads(json.dumps(surrogate.to_dict(), sort_keys=True)))
 
     assert loaded.predict(PROBE).equals(surrogate.predict(PROBE))
     assert loaded.uncertainty(PROBE).equals(surrogate.uncertainty(PROBE))
@@ -58,7 +61,7 @@ def test_coefficients_alone_are_enough_to_score(tmp_path, name, text):
 
 
 def test_edited_coefficients_do_not_keep_the_measured_error(surrogate):
-    document = json.loads(json.dumps(surrogate.to_json()))
+    document = json.loads(json.dumps(surrogate.to_dict()))
     document["criteria"]["quality"]["coefficients"]["x"] = 99
 
     fit = surrogate_from_json(document).criteria["quality"]

@@ -66,6 +66,6 @@ def test_the_function_on_hanna(reference_data, table, files, dropped):
     )
 
     expected = reference(folder, table)
-    assert_matches(surrogate.to_json(), expected)
+    assert_matches(surrogate.to_dict(), expected)
     for name, fit in surrogate.criteria.items():
         assert fit.fits["pooled"] == named(expected[name]["pooled_beta"])
