@@ -24,6 +24,9 @@ Kind = Literal["score", "winner"]
 _PLATFORM_ANSWER = re.compile(r"answer\.|output:", re.IGNORECASE)
 #: A column with no more distinct values than this may be a scale on which raters agree.
 _SCALE_POINTS = 11
+#: Raters who differ on other columns do not agree on one in this many further ratings of this
+#: many outputs.
+_MANY_REPEATS, _MANY_OUTPUTS = 20, 10
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,11 @@ def _as_system(answer: AnswerColumn) -> AnswerColumn:
 
 
 def _is_bookkeeping(table: Table, column: str) -> bool:
-    return table.is_id(column) or usual_names.is_circumstance(column)
+    return (
+        table.is_id(column)
+        or usual_names.is_circumstance(column)
+        or usual_names.names_raters(column)
+    )
 
 
 def _usual_answers(finder: Finder, meanings: Meanings) -> list[AnswerColumn]:
@@ -209,16 +216,23 @@ def _scores(table: Table, meanings: Meanings, free: list[str]) -> list[str]:
 
 
 def _without_metrics(table: Table, columns: list[str], used: dict[str, set[str]]) -> list[str]:
-    """Where raters differ, a column of many values on which they never do describes the output."""
-    fine_grained = [name for name in columns if len(table.distinct(name)[1]) > _SCALE_POINTS]
-    if not fine_grained or len(columns) == 1 or len(used["system"]) != 1 or not used["prompt"]:
+    """Where raters differ, a column on which they never do describes the output.
+
+    It takes many values, or many outputs with several ratings, to rule out mere agreement.
+    """
+    if len(columns) <= 1 or len(used["system"]) != 1:
         return columns
-    keys = [table.distinct(name)[0] for name in used["prompt"] | used["system"]]
+    prompt = used["prompt"] or filter(None, [table.find(usual_names.ROLES["prompt"].last_resort)])
+    keys = [table.distinct(name)[0] for name in (*prompt, *used["system"])]
     codes = pd.DataFrame({name: table.distinct(name)[0] for name in columns})
-    varies = (codes != codes.groupby(keys, sort=False).transform("first")).any()
-    return [
-        name for name in columns if varies[name] or name not in fine_grained or not varies.any()
-    ]
+    outputs = codes.groupby(keys, sort=False)
+    varies = (codes != outputs.transform("first")).any()
+    if not varies.any():
+        return columns
+    repeats = outputs.size() - 1
+    many = repeats.sum() >= _MANY_REPEATS and (repeats > 0).sum() >= _MANY_OUTPUTS
+    most_values = 1 if many else _SCALE_POINTS
+    return [name for name in columns if varies[name] or len(table.distinct(name)[1]) <= most_values]
 
 
 def _in_slots(finder: Finder, kind: Kind, columns: list[str]) -> list[AnswerColumn]:

@@ -52,6 +52,11 @@ class Answers:
         columns = question.origins[role].columns if role else (question.column,)
         return table.place(int(table.cells.index[row - self.offsets[file]]), *columns[:1])
 
+    def from_elsewhere(self) -> NDArray[np.bool_]:
+        """Which answers are not from our own export, whose scores have been checked already."""
+        foreign = np.array([not layout.file.is_export for layout in self.layouts])
+        return foreign[self.frame["file"].to_numpy(dtype=np.intp)]
+
     def drop(self, where: "NDArray[np.bool_] | pd.Series[bool]", reason: str) -> None:
         self.exclude(where, reason)
         self.frame = self.frame[~np.asarray(where)] if where.any() else self.frame

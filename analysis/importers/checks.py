@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.importers.answer_columns import platform_answers
 from analysis.importers.answers import Answers
+from analysis.importers.one_prompt import ONE_PROMPT
 from analysis.importers.screening import unit_roles
 from analysis.importers.sources import RatingsFile
 from analysis.importers.tally import counted
@@ -35,6 +36,12 @@ def check_criteria(answers: Answers, options: ReadOptions) -> None:
         _refuse_unnamed_criteria_in_files(answers, options)
         if repeats * 3 >= len(frame):
             _refuse_unnamed_criteria_in_rows(answers, repeats)
+    if repeats and any(question.origins["prompt"] == ONE_PROMPT for question in answers.questions):
+        raise InputError(
+            f"{answers.layouts[0].file.table.name}: no column is recognised as the prompt, and "
+            "raters score a system more than once. Name the column with --prompt, or give "
+            "--prompt '{file}' if each file is about one prompt."
+        )
     if repeats:
         answers.tally.remark(
             f"Kept {counted(repeats, 'answer')} where a rater had already judged the same thing. "

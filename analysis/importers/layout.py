@@ -15,6 +15,7 @@ from analysis.importers.answer_columns import (
 )
 from analysis.importers.attributes import with_attributes
 from analysis.importers.meanings import Meanings
+from analysis.importers.one_prompt import ASSUMED, ONE_PROMPT
 from analysis.importers.questions import Question, question_for
 from analysis.importers.roles import Context, Finder
 from analysis.importers.sources import ROW, RatingsFile, with_row_numbers
@@ -59,6 +60,8 @@ def _layout(file: RatingsFile, meanings: Meanings, items: Table | None, tally: T
     spare = file.table.measures(besides=set(file.table.columns) - set(unused))
     if questions:
         tally.remark(_described(answers, questions))
+    if any(question.origins["prompt"] == ONE_PROMPT for question in questions):
+        tally.remark(ASSUMED)
     if not answers_named(meanings.options):
         candidates = platform_answers(file.table) or filter(usual_names.may_be_criterion, spare)
         if passed_over := [column for column in candidates if column not in used]:

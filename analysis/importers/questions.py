@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from analysis.importers import qualtrics, usual_names
 from analysis.importers.answer_columns import AnswerColumn, Kind
+from analysis.importers.one_prompt import ONE_PROMPT, has_one_prompt
 from analysis.importers.roles import Context, Finder, Origin, from_column, listed
 from analysis.importers.sources import ROW
 from evalsuite.core.errors import InputError
@@ -36,8 +37,10 @@ def question_for(
     origins = {role: _subject(role, answer, context, finder) for role in _SUBJECTS[answer.kind]}
     criterion = _criterion(answer, context, finder, several=several)
     own_name = answer.criterion or answer.kind
-    origins["prompt"] = finder.origin("prompt", context) or _last_prompt(
-        answer, context, finder, origins
+    origins["prompt"] = (
+        finder.origin("prompt", context)
+        or _last_prompt(answer, context, finder, origins)
+        or _only_prompt(context, finder, origins.get("system"), criterion or Origin())
     )
     origins["criterion"] = criterion or Origin(fixed=(own_name,))
     optional = {
@@ -105,7 +108,7 @@ def _criterion(
 
 def _last_prompt(
     answer: AnswerColumn, context: Context, finder: Finder, subjects: dict[str, Origin]
-) -> Origin:
+) -> Origin | None:
     """An id of the page or the row serves as the prompt only where the systems share it."""
     table = finder.table
     column = table.find(usual_names.ROLES["prompt"].last_resort, besides=finder.claimed)
@@ -125,7 +128,26 @@ def _last_prompt(
             return from_column(column)
     elif "system" in context.gaps or fold(column) not in ("hitid", "assignmenttaskid"):
         return from_column(column)
-    advice = " (what the systems' outputs share), or give --prompt '{row}' if each row has its own"
+    return None
+
+
+def _only_prompt(
+    context: Context, finder: Finder, system: Origin | None, criterion: Origin
+) -> Origin:
+    rater = _rater(context, finder)
+    # Each slot or item may well have a prompt of its own.
+    plain = context.item is None and ("i" not in context.gaps or "rater" in context.gaps)
+    if (
+        plain
+        and system
+        and rater
+        and has_one_prompt(finder, system=system, rater=rater, criterion=criterion)
+    ):
+        return ONE_PROMPT
+    advice = (
+        " (what the systems' outputs share), or give --prompt '{file}' if the whole file is about "
+        "one prompt, or --prompt '{row}' if each row has its own"
+    )
     raise finder.missing("prompt", advice)
 
 

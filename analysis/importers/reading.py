@@ -7,7 +7,7 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from analysis.importers import checks, material, winners
+from analysis.importers import checks, direction, material, winners
 from analysis.importers.answers import EXPORT_NUMBERS, Answers, gather
 from analysis.importers.layout import find_layouts
 from analysis.importers.meanings import Meanings
@@ -15,6 +15,7 @@ from analysis.importers.scales import declared_scales
 from analysis.importers.screening import screen, take_models
 from analysis.importers.sources import open_files
 from analysis.importers.spellings import settle_spellings
+from analysis.importers.strays import refuse_strays
 from analysis.importers.tally import Tally, counted
 from analysis.ratings import Ratings, Source
 from evalsuite.core.errors import InputError, listing
@@ -53,13 +54,16 @@ def read_ratings(
     _require_answers(answers, names)
     checks.check_criteria(answers, options)
     scales = declared_scales(answers, options)
+    refuse_strays(answers, declared=scales)
+    ranges = direction.ranges_to_reverse(answers, options, scales)
+    answers.frame = direction.reverse(answers.frame, ranges)
     frame = _with_known_raters(answers)
     outputs = material.outputs_of(answers)
     prompts, raters = material.prompts_and_raters(answers, frame)
     origin = names[0] if len(names) == 1 else counted(len(names), "file")
     return replace(
         _as_ratings(frame),
-        models=_as_ratings(models) if len(models) else None,
+        models=_as_ratings(direction.reverse(models, ranges)) if len(models) else None,
         outputs=outputs,
         prompts=prompts,
         raters=raters,
@@ -67,7 +71,7 @@ def read_ratings(
             title=_title([file.names for file in files]),
             notes=tally.notes(origin=origin, answers_used=int((~frame["excluded"]).sum())),
             simulated=_is_simulated(answers),
-            scales=scales,
+            scales=direction.renamed_scales(scales, ranges),
             design={"conduct": {"exploratory": [_RULE_LOST]}}
             if frame["stopping_rule"].any()
             else {},

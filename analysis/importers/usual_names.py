@@ -26,6 +26,13 @@ def _side(letter: str, number: str, word: str, axis: str) -> Names:
     return Names((word, *(f"{word}_{thing}" for thing in things), *marked))
 
 
+_PEOPLE = (
+    *("rater", "worker", "annotator", "judge", "evaluator", "coder", "reviewer", "participant"),
+    *("respondent", "turker", "assessor", "labeler", "labeller", "grader", "crowdworker"),
+    *("contributor", "listener"),
+)
+_ID_ENDINGS = ("_id", "_name", "_no", "_nr", "_num", "_number", "_code", "_idx", "_index")
+
 ROLES = {
     "system": Names(roles.SYSTEM[:2], roles.SYSTEM[2:]),
     "left": _side("a", "1", "left", "x"),
@@ -38,9 +45,9 @@ ROLES = {
     "rater": Names(
         ("rater", "rater_id", "worker_id", "prolific_pid"),
         (
-            *("worker", "annotator", "annotator_id", "judge", "judge_id", "evaluator", "coder"),
-            *("evaluator_id", "reviewer", "reviewer_id", "participant", "participant_id"),
-            *("prolific_id", "subject_id", "respondent", "respondent_id", "user_id", "username"),
+            *(person + ending for person in _PEOPLE for ending in ("", *_ID_ENDINGS)),
+            *("prolific_id", "subject_id", "user_id", "username", "expert_id", "expert_name"),
+            *("rated_by", "annotated_by", "labeled_by", "labelled_by", "judged_by"),
         ),
     ),
     "criterion": Names(("criterion", "criteria"), ("aspect", "dimension", "metric", "attribute")),
@@ -57,7 +64,8 @@ _VAGUE = frozenset(
     {*SCORE, *WINNER, "label", "answer", "response", "category", "result", "judgment"}
     | {"judgement", "grade", "likert", "scale", "output", "annotation", "scores", "ratings"}
 )
-_RATER_WORDS = frozenset(map(fold, (*ROLES["rater"].usual, "expert")))
+_RATER_COLUMNS = frozenset(map(fold, ROLES["rater"].usual))
+_RATER_WORDS = _RATER_COLUMNS | {"expert"}
 #: Last words of columns that measure an output, though no person judged it.
 _SIZES = frozenset({"length", "len", "chars", "characters", "words", "tokens", "count"})
 #: Last words of the columns that Qualtrics and MTurk add.
@@ -82,6 +90,11 @@ def is_vague(name: str) -> bool:
 
 def is_rater_word(name: str) -> bool:
     return fold(name) in _RATER_WORDS
+
+
+def names_raters(column: str) -> bool:
+    """Whether a column says who rated, so that its numbers are no scores."""
+    return fold(bare(column)) in _RATER_COLUMNS
 
 
 def is_size(column: str) -> bool:

@@ -38,6 +38,7 @@ def decide(answers: Answers, meanings: Meanings) -> None:
     if not meanings.by_name:
         undecided = paired & ~sure & ~says_nothing & (declared == _UNKNOWN)
         _refuse_two_readings(answers, undecided, by_name, by_word)
+    _refuse_none(answers, paired & (sides == _UNKNOWN))
     sides[(sides == _UNKNOWN) & says_nothing] = np.nan
     if (unknown := paired & (sides == _UNKNOWN)).any():
         row = frame[unknown].iloc[0]
@@ -49,6 +50,19 @@ def decide(answers: Answers, meanings: Meanings) -> None:
     answers.frame = frame.assign(value=np.where(paired, sides, frame["value"]))
     if (skipped := answers.frame["value"].isna()).any():
         answers.drop(skipped, "no answer")
+
+
+def _refuse_none(answers: Answers, unsettled: NDArray[np.bool_]) -> None:
+    """A rater's `none` means neither, but a program's means that there was no answer."""
+    winners = answers.frame["winner"]
+    spellings = [word for word in winners.cat.categories if word.lower() == "none"]
+    if (found := unsettled & winners.isin(spellings).to_numpy()).any():
+        word = winners[found].iloc[0]
+        raise InputError(
+            f"{answers.place(found)}: the winner {word!r} may be a tie or no answer. For a tie, "
+            f"give it after the two sides, as in --choices left,right,{word}. To skip it, give "
+            f"--label {word}=."
+        )
 
 
 def _sides(values: list[float | None]) -> NDArray[np.float64]:

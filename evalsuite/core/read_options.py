@@ -83,6 +83,12 @@ class ReadOptions:
     scale: tuple[str, ...] = field(
         default=(), metadata=_about("[CRITERION=]LOW,HIGH", "Refuse scores outside this scale.")
     )
+    lower_is_better: tuple[str, ...] = field(
+        default=(), metadata=_about("CRITERION", "Reverse these scores, such as ranks. Repeat.")
+    )
+    higher_is_better: tuple[str, ...] = field(
+        default=(), metadata=_about("CRITERION", "Take these ranks as they are. Repeat.")
+    )
     model_rater: tuple[str, ...] = field(
         default=(), metadata=_about("NAME", "A rater that is a model, to keep apart. Repeat.")
     )
