@@ -19,6 +19,8 @@ Stage = Rater.Stage
 ENDINGS = (Stage.FINISHED, Stage.NO_WORK, Stage.DECLINED, Stage.UNQUALIFIED)
 #: A rater waits through these. Invitations may go out while a study is a draft.
 NOT_DEALING = (Study.State.DRAFT, Study.State.PAUSED)
+#: Raters who came through no platform.
+OWN_SOURCES = ("link", "invitation")
 COMPREHENSION_ATTEMPTS = 2
 
 
@@ -93,7 +95,7 @@ def can_go_on(visit: Visit) -> bool:
         and not seat.barred
         and seat.study_state == Study.State.OPEN
         and seat.pages_done < visit.plan.pages
-        and Rater.objects.filter(pk=seat.rater_id, source__in=["link", "invitation"]).exists()
+        and seat.source in OWN_SOURCES
         and leasing.has_work(seat, visit.plan.spec)
     )
 

@@ -72,7 +72,8 @@ def lease_next(seat: Seat, spec: StudySpec, *, alone: bool) -> bool:
         # Under the shared lock, a slot that looks taken may only be locked for a moment.
         raise NeedsStudyLock
     if not spec.has_places:
-        quota.release(_expired_leases().filter(study_id=seat.study_id))
+        if sql.has_overdue_lease(seat.study_id, timezone.now()):
+            quota.release(_expired_leases().filter(study_id=seat.study_id))
         # Rather than turn a rater away while a look is due, run ahead into the next stage.
         return any(_claim(seat, spec, place=0, state=state) for state in _ON_OFFER)
     if seat.place is not None:

@@ -28,6 +28,7 @@ class Seat:
     pages_done: int
     place: int | None
     barred: str
+    source: str
     leased_at: datetime | None
     slot_id: int | None
     item_id: int | None
@@ -75,7 +76,7 @@ def read_seat(study_id: int, key: str, *, lock: bool = False) -> Seat | None:
         )
     rows = _rows(
         """SELECT r.id, r.study_id, study.state, study.revision, r.stage, r.step, r.turn,
-                  r.pages_done, r.place, r.barred, r.leased_at, r.slot_id,
+                  r.pages_done, r.place, r.barred, r.source, r.leased_at, r.slot_id,
                   slot.item_id, slot.shown, slot.state, slot.holder_id
            FROM surveys_rater r
            JOIN surveys_study study ON study.id = r.study_id
@@ -107,6 +108,19 @@ def save_seat(seat: Seat) -> None:
             seat.rater_id,
         ],
     )
+
+
+def has_slots(study_id: int, states: Sequence[str]) -> bool:
+    """Whether any slot is in one of these states."""
+    marks = ", ".join(["%s"] * len(states))
+    statement = f"SELECT 1 FROM surveys_slot WHERE study_id = %s AND state IN ({marks}) LIMIT 1"
+    return bool(_rows(statement, [study_id, *states]))
+
+
+def has_overdue_lease(study_id: int, now: datetime) -> bool:
+    statement = """SELECT 1 FROM surveys_slot
+                   WHERE study_id = %s AND state = 'leased' AND expires_at <= %s LIMIT 1"""
+    return bool(_rows(statement, [study_id, _stamp(now)]))
 
 
 def read_check(item_id: int) -> Statement | None:

@@ -62,7 +62,7 @@ class Rater(models.Model):
     key = models.CharField(max_length=32, default=new_key)
     # The pseudonym that reports and exports use.
     name = models.TextField()
-    # "link", "invitation", "simulated", "imported", or a recruiter's name.
+    # "link", "invitation", "simulated", "imported", a platform's name, or "panel" for any other.
     source = models.CharField(max_length=20, default="link")
     # False until a platform vouches for the rater. Until then their pages do not count.
     confirmed = models.BooleanField(default=True)

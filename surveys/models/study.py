@@ -1,5 +1,6 @@
+import json
 import secrets
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from django.conf import settings
 from django.db import models
@@ -10,6 +11,11 @@ from surveys.spec import StudySpec
 
 def new_key() -> str:
     return secrets.token_hex(12)
+
+
+@lru_cache(maxsize=256)
+def _parse_spec(text: str) -> StudySpec:
+    return StudySpec.model_validate(json.loads(text))
 
 
 class Study(models.Model):
@@ -48,7 +54,7 @@ class Study(models.Model):
 
     @cached_property
     def spec(self) -> StudySpec:
-        return StudySpec.model_validate(self.stored_spec)
+        return _parse_spec(json.dumps(self.stored_spec))
 
     @property
     def entry_path(self) -> str:

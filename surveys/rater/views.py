@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from evalsuite.core.addresses import client_address
-from surveys import journey
+from surveys import journey, sql
 from surveys.answers import Form
 from surveys.journey import Ticket
 from surveys.models import Slot, Study
@@ -76,7 +76,7 @@ def _refusal(study: Study) -> HttpResponse | None:
     if study.state != Study.State.OPEN:
         return pages.notice(study, "unavailable", status=403)
     # A leased slot may be overdue, and only a rater who asks for work can take it over.
-    wanted = [Slot.State.OPEN, Slot.State.LEASED, Slot.State.WAITING]
-    if not study.slots.filter(state__in=wanted).exists():
+    wanted = [Slot.State.OPEN.value, Slot.State.LEASED.value, Slot.State.WAITING.value]
+    if not sql.has_slots(study.pk, wanted):
         return pages.notice(study, "no_work")
     return None

@@ -43,9 +43,11 @@ def arrive(recruitment: Recruitment, params: Mapping[str, str], *, address: str 
             raise NotRecognised
         # Asked again under the lock, for a person who opens two places at once.
         _check_welcome(recruiter, claim)
+        # "link" is the source of those who came by the study's own link, whom nobody pays.
+        platform = "panel" if recruitment.platform == "link" else recruitment.platform
         rater = submission.rater = admit(
             study,
-            source="simulated" if study.simulated else recruitment.platform,
+            source="simulated" if study.simulated else platform,
             confirmed=submission.verified,
             address=address,
         )
