@@ -31,7 +31,7 @@ def run(*, quick: bool) -> dict[str, object]:
                 Evalsuite("worker", "--concurrency", 1, env=home.env),
                 Evalsuite("scheduler", env=home.env),
             ):
-                home.start_evolution(runs=1000)
+                home.start_evolution(runs=100)
                 wait_until(
                     lambda: home.query(
                         "SELECT 1 FROM core_job WHERE done > 0 AND state = 'running'"

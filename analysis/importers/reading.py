@@ -61,6 +61,8 @@ def read_ratings(
     outputs = material.outputs_of(answers)
     prompts, raters = material.prompts_and_raters(answers, frame)
     origin = names[0] if len(names) == 1 else counted(len(names), "file")
+    notes = tally.notes(origin=origin, answers_used=int((~frame["excluded"]).sum()))
+    paths = [*names, *(str(path) for path in (options.items, options.prolific) if path)]
     return replace(
         _as_ratings(frame),
         models=_as_ratings(direction.reverse(models, ranges)) if len(models) else None,
@@ -69,7 +71,7 @@ def read_ratings(
         raters=raters,
         source=Source(
             title=_title([file.names for file in files]),
-            notes=tally.notes(origin=origin, answers_used=int((~frame["excluded"]).sum())),
+            notes=tuple(_without_folders(note, paths) for note in notes),
             simulated=_is_simulated(answers),
             scales=direction.renamed_scales(scales, ranges),
             design={"conduct": {"exploratory": [_RULE_LOST]}}
@@ -77,6 +79,14 @@ def read_ratings(
             else {},
         ),
     )
+
+
+def _without_folders(note: str, paths: list[str]) -> str:
+    """Notes go into reports that are shared, which should not show where the files were kept."""
+    for path in paths:
+        parts = PurePath(path).parts
+        note = note.replace(path, "/".join(parts[-2:]) if len(paths) > 1 else parts[-1])
+    return note
 
 
 def _require_answers(answers: Answers, names: list[str]) -> None:
