@@ -120,8 +120,17 @@ def _wait_for_checkpoint(home: Home) -> None:
 
 def _kill_child(server: Service, command: str) -> None:
     """Kill one of the supervisor's commands with all its processes."""
-    (child,) = (p for p in psutil.Process(server.process.pid).children() if command in p.cmdline())
-    for process in [child, *child.children(recursive=True)]:
+    family: list[psutil.Process] = []
+
+    def found() -> bool:
+        for child in psutil.Process(server.process.pid).children():
+            with suppress(psutil.NoSuchProcess):  # The last victim may not be reaped yet.
+                if command in child.cmdline():
+                    family.extend([child, *child.children(recursive=True)])
+        return bool(family)
+
+    wait_until(found, what=f"the {command} to be running")
+    for process in family:
         with suppress(psutil.NoSuchProcess):
             process.kill()
 

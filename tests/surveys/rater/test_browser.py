@@ -1,12 +1,12 @@
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from tests.axe import assert_accessible
 
 from evalsuite.packages import fixtures_folder
 from surveys.export import export_frame
 from surveys.status import progress
 from surveys.studies import State, change_state, create_from_file
+from tests.axe import assert_accessible
 from tests.factories import make_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
