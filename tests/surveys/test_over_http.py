@@ -8,6 +8,7 @@ import sys
 from random import Random
 
 import pandas as pd
+import psycopg
 import pytest
 import yaml
 
@@ -111,13 +112,18 @@ def test_both_kinds_fill_exactly_and_the_report_finds_the_planted_ranking(
 def test_the_rules_of_collection_hold_on_postgresql(postgres):
     files = ["leasing", "checks", "exclusions", "export", "studies"]
     paths = [f"tests/surveys/test_{name}.py" for name in files]
+    # Named here, since a command run earlier in this process leaves its own in the environment.
+    options = ["-q", "--ds=tests.settings", "--reuse-db", "-k", "not the_commands"]
+    url = postgres.new_database()
 
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-k", "not the_commands", *paths],
+        [sys.executable, "-m", "pytest", *options, *paths],
         cwd=ROOT,
-        env=os.environ | {"TEST_DATABASE_URL": postgres.new_database()},
+        env=os.environ | {"TEST_DATABASE_URL": url},
         capture_output=True,
         text=True,
     )
 
     assert done.returncode == 0, done.stdout
+    with psycopg.connect(postgres.url("test_" + url.rpartition("/")[2])) as used:
+        assert used.execute("SELECT count(*) FROM django_migrations").fetchone()[0] > 0
