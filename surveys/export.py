@@ -12,9 +12,10 @@ from django.db.models import QuerySet
 
 from evalsuite.core.tables import write_table
 from surveys import signals
+from surveys.answers import PREFERENCES
 from surveys.models import Exclusion, Study
 
-SIDES = {1: "left", 0: "tie", -1: "right"}
+SIDES = {preference: side for side, preference in PREFERENCES.items()}
 _SHARED = ["item", "prompt", "rater", "criterion", "excluded"]
 _DETAILS = [
     "exclusion",
