@@ -8,16 +8,18 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
-NAMES = [
-    module.name
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if not module.name.startswith("_")
-]
+
+def _modules(folder: Path) -> list[str]:
+    return [m.name for m in pkgutil.iter_modules([str(folder)]) if not m.name.startswith("_")]
+
+
+NAMES = _modules(Path(__file__).parent)
+AREAS = [f"features.{name}" for name in _modules(Path(__file__).parent / "features")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("name", choices=[*NAMES, "all"])
+    parser.add_argument("name", choices=[*NAMES, *AREAS, "all"])
     parser.add_argument("--quick", action="store_true", help="smaller runs, a few minutes at most")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options = parser.parse_args()
