@@ -1,7 +1,9 @@
 """`evalsuite story`: from an English story to evolved narrations that people have verified."""
 
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -14,6 +16,7 @@ from evalsuite.cli.console import (
     print_json,
     progress_bar,
 )
+from evalsuite.cli.option_groups import with_options
 from evalsuite.cli.rounds import print_status
 from evalsuite.core.errors import InputError
 
@@ -25,20 +28,7 @@ story = typer.Typer(no_args_is_help=True)
 app.add_typer(story, name="story", help="Parse a story, and evolve better ways to tell it.")
 
 StoryFile = Annotated[Path, typer.Argument(metavar="STORY", help="A story file.")]
-Population = Annotated[int, typer.Option(help="Narrations in each generation.")]
-Generations = Annotated[int, typer.Option(help="The length of each run.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-Runs = Annotated[int, typer.Option(help="Independent runs, with seeds counting up.")]
-MinDistance = Annotated[
-    float, typer.Option(help="Keep this far from the original: the mean change in the metrics.")
-]
-Patience = Annotated[
-    int | None, typer.Option(help="End a run after this many generations without a change.")
-]
-Pursued = Annotated[
-    list[str] | None,
-    typer.Option("--for", metavar="CRITERION", help="An objective. Default: all but overall."),
-]
 Method = Annotated[
     Literal["fused", "equal", "pooled", "shrunk", "best"],
     typer.Option(help="The fit that predicts. `best` has the lowest held-out error."),
@@ -49,6 +39,34 @@ Quadratic = Annotated[
 Force = Annotated[
     bool, typer.Option("--force", help="Go on with a surrogate that is no better than the mean.")
 ]
+_option = partial(typer.Option, rich_help_panel="Evolution")
+
+
+@dataclass(frozen=True)
+class Search:
+    population: Annotated[int, _option(help="Narrations in each generation.")] = 300
+    generations: Annotated[int, _option(help="The length of each run.")] = 5_000
+    crossover: Annotated[float, _option(help="The chance for each pair.")] = 0.8
+    mutation: Annotated[float, _option(help="The chance for each child.")] = 0.2
+    seed: Annotated[int, _option(help="The same seed gives the same result.")] = 0
+    runs: Annotated[int, _option(help="Independent runs, with seeds counting up.")] = 1
+    min_distance: Annotated[
+        float, _option(help="Keep this far from the original: the mean change in the metrics.")
+    ] = 0
+    patience: Annotated[
+        int | None, _option(help="End a run after this many generations without a change.")
+    ] = None
+    objectives: Annotated[
+        list[str] | None,
+        _option("--for", metavar="CRITERION", help="An objective. Default: all but overall."),
+    ] = None
+
+    def settings(self) -> "EvolutionSettings":
+        from evalsuite.core.documents import validate
+        from generation.narration.settings import EvolutionSettings
+
+        given = {key: value for key, value in asdict(self).items() if value is not None}
+        return validate(given, EvolutionSettings, source="The options")
 
 
 @story.command()
@@ -140,18 +158,11 @@ def sample(
 
 
 @story.command()
+@with_options(Search)
 def evolve(
     path: StoryFile,
     surrogate: Annotated[Path, typer.Option(help="A file from `evalsuite surrogate fit`.")],
-    population: Population = 300,
-    generations: Generations = 5_000,
-    crossover: Annotated[float, typer.Option(help="The chance for each pair.")] = 0.8,
-    mutation: Annotated[float, typer.Option(help="The chance for each child.")] = 0.2,
-    seed: Seed = 0,
-    runs: Runs = 1,
-    min_distance: MinDistance = 0,
-    patience: Patience = None,
-    objectives: Pursued = None,
+    search: Search = Search(),
     as_json: JsonFlag = False,
 ) -> None:
     """Evolve narrations that a surrogate predicts people will like."""
@@ -161,7 +172,7 @@ def evolve(
     from generation.narration.space import Space
     from generation.narration.story import load_story
 
-    settings = _settings(locals())
+    settings = search.settings()
     space, taste = Space(load_story(path)), load_surrogate(surrogate)
     try:
         pursued = Objectives(taste, settings.objectives)
@@ -178,6 +189,7 @@ def evolve(
 
 
 @story.command()
+@with_options(Search)
 def verify(
     name: StudyName,
     taste_of: Annotated[
@@ -190,13 +202,7 @@ def verify(
     method: Method = "fused",
     quadratic: Quadratic = False,
     force: Force = False,
-    population: Population = 300,
-    generations: Generations = 5_000,
-    seed: Seed = 0,
-    runs: Runs = 20,
-    min_distance: MinDistance = 0,
-    patience: Patience = None,
-    objectives: Pursued = None,
+    search: Search = Search(runs=20),
     background: Annotated[
         bool, typer.Option("--background", help="Leave the job to `evalsuite serve`.")
     ] = False,
@@ -213,7 +219,7 @@ def verify(
     )
     study = with_judgments(find_study(name))
     job = start_evolution(
-        study, taste=taste, settings=_settings(locals()), verify=True, background=background
+        study, taste=taste, settings=search.settings(), verify=True, background=background
     )
     if not background:
         job = finish_job(job, "Evolving")
@@ -244,6 +250,7 @@ def report(name: StudyName, as_json: JsonFlag = False) -> None:
 
 
 @story.command("rounds")
+@with_options(Search)
 def start_rounds(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A study from `story sample`.")],
     rounds: Annotated[int, typer.Option(help="The most studies, the first included.")] = 3,
@@ -259,13 +266,7 @@ def start_rounds(
     method: Method = "best",
     quadratic: Quadratic = False,
     force: Force = False,
-    population: Population = 300,
-    generations: Generations = 5_000,
-    seed: Seed = 0,
-    runs: Runs = 5,
-    min_distance: MinDistance = 0,
-    patience: Patience = None,
-    objectives: Pursued = None,
+    search: Search = Search(runs=5),
     as_json: JsonFlag = False,
 ) -> None:
     """Refit, evolve and draft the next study each time one fills. Simulated rounds run at once."""
@@ -277,7 +278,7 @@ def start_rounds(
     from surveys.studies import find_study
 
     settings = RoundSettings(
-        evolution=_settings(locals()),
+        evolution=search.settings(),
         method=method,
         quadratic=quadratic,
         explore=explore,
@@ -293,16 +294,5 @@ def start_rounds(
     )
     if study.simulated:
         with progress_bar("Simulating") as on_progress:
-            simulate_rounds(campaign, seed=seed, on_progress=on_progress)
+            simulate_rounds(campaign, seed=search.seed, on_progress=on_progress)
     print_status(campaign, as_json=as_json)
-
-
-def _settings(options: dict[str, Any]) -> "EvolutionSettings":
-    """Evolution's settings, from a command's options of the same names."""
-    from evalsuite.core.documents import validate
-    from generation.narration.settings import EvolutionSettings
-
-    given = {
-        key: options[key] for key in EvolutionSettings.model_fields if options.get(key) is not None
-    }
-    return validate(given, EvolutionSettings, source="The options")
