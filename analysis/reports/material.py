@@ -10,7 +10,7 @@ from analysis.reports.answers import Answers
 from analysis.stats.arrays import Codes, Floats
 from evalsuite.core.errors import InputError, listing, suggestion
 from evalsuite.core.tables import TableSource, fold, read_table
-from surveys.spec import count_words
+from evalsuite.core.words import count_words
 
 LENGTH = "words"
 #: The most values that an attribute may have: if it is used unasked, and if it is asked for.

@@ -15,7 +15,7 @@ from analysis.surrogates.settings import METHOD_NAMES, MethodChoice
 from analysis.surrogates.text import TEXT_FEATURES
 from evalsuite.core.errors import InputError, listing, suggestion
 from evalsuite.core.text_files import write_file
-from surveys.spec import truncate
+from evalsuite.core.words import truncate
 
 
 class LosesToMean(InputError):

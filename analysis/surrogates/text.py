@@ -1,9 +1,10 @@
 """Built-in features of a text, defined for every script and for texts of any length."""
 
-import unicodedata
 from functools import cache
 
 import pandas as pd
+
+from evalsuite.core.words import words
 
 TEXT_FEATURES = {
     "length": "number of words",
@@ -11,36 +12,6 @@ TEXT_FEATURES = {
     "repetition": "share of word trigrams that repeat an earlier one",
     "prompt_overlap": "share of the prompt's distinct words that the text uses",
 }
-
-# These scripts put no space between words, so each character stands for one.
-_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
-
-
-class _WordBreaks(dict[int, str]):
-    """A `str.translate` table that leaves spaces between words, and nothing else between them."""
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        category = unicodedata.category(character)
-        unspaced = unicodedata.name(character, "").startswith(_UNSPACED)
-        if character in "'’" or (category == "Cf" and character != "\u200b"):
-            replacement = ""
-        elif category[0] not in "LMN":
-            replacement = " "
-        elif unspaced:
-            replacement = "" if category[0] == "M" else f" {character} "
-        else:
-            replacement = character
-        self[code] = replacement
-        return replacement
-
-
-_WORD_BREAKS = _WordBreaks()
-
-
-def words(text: str) -> list[str]:
-    """The words of a text, without case or punctuation."""
-    return unicodedata.normalize("NFKC", text).casefold().translate(_WORD_BREAKS).split()
 
 
 def is_wording(text: object, *, key: str) -> bool:

@@ -5,8 +5,9 @@ from math import ceil
 from statistics import fmean, median
 
 from evalsuite.core.errors import InputError
+from evalsuite.core.words import count_words
 from surveys.models import Judgment, Output, Slot, Study
-from surveys.spec import CheckRule, StudySpec, count_words
+from surveys.spec import CheckRule, StudySpec
 
 WORDS_PER_SECOND = 4
 SECONDS_PER_ANSWER = 4

@@ -1,7 +1,7 @@
 """What a study.yaml can say. docs/study-spec.md is its reference."""
 
 from surveys.spec.parts import CheckRule, Criterion, LineFiles, Practice, Question
-from surveys.spec.study import StudySpec, count_words, truncate
+from surveys.spec.study import StudySpec
 from surveys.spec.wording import Wording
 
 __all__ = [
@@ -12,6 +12,4 @@ __all__ = [
     "Question",
     "StudySpec",
     "Wording",
-    "count_words",
-    "truncate",
 ]

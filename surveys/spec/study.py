@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from itertools import islice
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, TypeAdapter, field_validator, model_validator
 
+from evalsuite.core.words import truncate
 from surveys.spec.parts import (
     CheckRule,
     Criterion,
@@ -25,9 +25,6 @@ _ONLY_FOR = {
     "likert": ("per_page",),
     "pairwise": ("pairs", "baseline", "ties", "confidence"),
 }
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
 
 
 class StudySpec(Section):
@@ -138,14 +135,3 @@ class StudySpec(Section):
     def shown_text(self, text: str) -> str:
         """An output as raters see it."""
         return truncate(text, self.truncate_words)
-
-
-def count_words(text: str) -> int:
-    return len(_WORD.findall(text))
-
-
-def truncate(text: str, words: int | None) -> str:
-    if words is None:
-        return text
-    edge = list(islice(_WORD.finditer(text), words - 1, words + 1))
-    return text[: edge[0].end()] + " …" if len(edge) == 2 else text

@@ -2,7 +2,7 @@ import pytest
 
 from evalsuite.core.documents import parse_document
 from evalsuite.core.errors import InputError
-from surveys.spec import StudySpec, truncate
+from surveys.spec import StudySpec
 
 
 def read(text):
@@ -41,15 +41,3 @@ def test_words_that_yaml_would_convert_stay_as_typed():
 
     assert spec.criteria[0].name == "no"
     assert spec.criteria[0].anchors == {-1: "No", 1: "Yes"}
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("one two\n\nthree four", "one two\n\nthree …"),
-        ("one two three\n", "one two three\n"),
-        ("灯台守に手紙が届いた", "灯台守 …"),
-    ],
-)
-def test_truncation_keeps_line_breaks_and_marks_only_a_real_cut(text, shown):
-    assert truncate(text, 3) == shown

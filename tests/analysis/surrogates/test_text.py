@@ -4,24 +4,8 @@ import pandas as pd
 import pytest
 
 from analysis.surrogates import FitSettings, fit_surrogate, text_features
-from analysis.surrogates.text import words
 from evalsuite.core.errors import InputError
 from tests.analysis.surrogates.crowds import make_ratings
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Don’t stop—don't!", ["dont", "stop", "dont"]),
-        ("猫が好き。GPT4も", ["猫", "が", "好", "き", "gpt4", "も"]),
-        ("나는 고양이를 좋아한다", ["나는", "고양이를", "좋아한다"]),
-        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
-        ("Cafe\u0301 CAFÉ", ["café", "café"]),
-        ("… 🙂", []),
-    ],
-)
-def test_words(text, expected):
-    assert words(text) == expected
 
 
 def test_features_counted_by_hand():

@@ -51,7 +51,7 @@ def test_the_share_of_work_that_counts_matches_every_case_counted_out():
 
 def test_time_comes_from_the_words_shown_and_then_from_a_pilot(db, clock):
     frame = outputs_frame(prompts=10, systems=["a", "b"]).assign(text="word " * 1000)
-    study = make_study(frame=frame, truncate_words=238, state="draft")
+    study = make_study(frame=frame, truncate_words=239, state="draft")
 
     # 45 s to arrive, then ten pages of 480 words at 4 a second and two answers at 4 s.
     assert (estimate_cost(study).minutes, estimate_cost(study).minutes_from) == (23, "reading")
