@@ -6,6 +6,7 @@ from functools import reduce
 import pandas as pd
 
 from analysis.importers.roles import JOINER, listed, usual_column
+from analysis.importers.tally import without_folders
 from analysis.importers.usual_names import ROLES
 from analysis.ratings import Ratings
 from evalsuite.core.errors import InputError, listing
@@ -54,11 +55,12 @@ def read_features(
         )
     frame = frame.reset_index(drop=True)
     described = "; ".join(f"{role} from {listing(columns)}" for role, columns in keys.items())
-    frame.attrs["notes"] = (
+    notes = (
         *table.notes,
         f"Read {len(frame):,} outputs from {table.name}: {described}; features "
         f"{listing(features, limit=20) or 'none'}.",
     )
+    frame.attrs["notes"] = without_folders(notes, [table.name])
     return frame
 
 

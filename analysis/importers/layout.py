@@ -88,7 +88,9 @@ def _questions(
     answers = [answer for answer in columns if file.table.has_values(answer.column)]
     questions = []
     for answer in answers:
-        context = Context({**file.names, **answer.gaps}, item_rows.get(answer.column))
+        context = Context(
+            file.names | dict(answer.gaps), item_rows.get(answer.column), file.short_name
+        )
         questions.append(question_for(answer, context, finder, several=several))
     return answers, questions
 

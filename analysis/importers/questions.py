@@ -120,7 +120,7 @@ def _last_prompt(
     elif column is None:
         known = finder.claimed.union(*map(finder.columns_of, usual_names.ROLES))
         if answer.kind == "winner" and known >= set(table.columns):
-            return Origin((ROW,), (table.name,), "the row, each a prompt of its own") + slot
+            return Origin((ROW,), (context.file,), "the row, each a prompt of its own") + slot
     elif answer.kind == "winner":
         return from_column(column) + slot
     elif systems := subjects["system"].columns:

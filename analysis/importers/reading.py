@@ -16,7 +16,7 @@ from analysis.importers.screening import screen, take_models
 from analysis.importers.sources import open_files
 from analysis.importers.spellings import settle_spellings
 from analysis.importers.strays import refuse_strays
-from analysis.importers.tally import Tally, counted
+from analysis.importers.tally import Tally, counted, without_folders
 from analysis.ratings import Ratings, Source
 from evalsuite.core.errors import InputError, listing
 from evalsuite.core.read_options import ReadOptions
@@ -71,7 +71,7 @@ def read_ratings(
         raters=raters,
         source=Source(
             title=_title([file.names for file in files]),
-            notes=tuple(_without_folders(note, paths) for note in notes),
+            notes=without_folders(notes, paths),
             simulated=_is_simulated(answers),
             scales=direction.renamed_scales(scales, ranges),
             design={"conduct": {"exploratory": [_RULE_LOST]}}
@@ -79,14 +79,6 @@ def read_ratings(
             else {},
         ),
     )
-
-
-def _without_folders(note: str, paths: list[str]) -> str:
-    """Notes go into reports that are shared, which should not show where the files were kept."""
-    for path in paths:
-        parts = PurePath(path).parts
-        note = note.replace(path, "/".join(parts[-2:]) if len(paths) > 1 else parts[-1])
-    return note
 
 
 def _require_answers(answers: Answers, names: list[str]) -> None:

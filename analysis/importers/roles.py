@@ -45,6 +45,8 @@ class Context:
     gaps: Gaps
     #: The position of its row in the item table.
     item: int | None = None
+    #: The file's short name.
+    file: str = ""
 
 
 def usual_column(table: Table, role: str, *, besides: Iterable[str] = ()) -> str | None:

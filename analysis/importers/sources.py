@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.importers import mturk, prolific, qualtrics
 from analysis.importers.row_rules import RowRules, rejected_work
-from analysis.importers.tally import Tally
+from analysis.importers.tally import Tally, short_names
 from analysis.importers.usual_names import EXPORT
 from evalsuite.core.errors import InputError, listing
 from evalsuite.core.read_options import ReadOptions
@@ -27,6 +27,8 @@ class RatingsFile:
     names: dict[str, str]
     #: Qualtrics' own id of each column.
     import_ids: dict[str, str] = field(default_factory=dict)
+    #: Tells it from the other files, and stays the same wherever they are moved.
+    short_name: str = ""
 
     @property
     def is_export(self) -> bool:
@@ -43,6 +45,8 @@ def open_files(
         exports += [file.table for file in files if prolific.is_prolific_export(file.table)]
         files = ratings
     rules = RowRules(options, tally, prolific.standing(exports), rejected=set())
+    short = short_names(file.table.name for file in files)
+    files = [replace(file, short_name=short[file.table.name]) for file in files]
     if not _names_matter(options):
         files = list(_without_copies(files, tally))
         rules.rejected.update(work for file in files for work in rejected_work(file.table))
@@ -99,7 +103,8 @@ def _tables_in(folder: Path, tally: Tally) -> list[Path]:
     tables = [path for path in tables if path.suffix.lower() != ".json"] or tables
     if others := sorted(set(visible) - set(tables)):
         tally.remark(
-            f"Not read in {folder}, unless named: {listing(path.name for path in others)}."
+            f"Not read in {folder.resolve().name}, unless named: "
+            f"{listing(path.name for path in others)}."
         )
     return tables
 

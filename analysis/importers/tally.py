@@ -1,11 +1,27 @@
 """The account that every run gives of what it read, used and left out."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import PurePath
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """Each file's name, with its folder's only where another file has that name too."""
+    parts = {path: PurePath(path).parts for path in paths}
+    uses = Counter(path[-1:] for path in parts.values())
+    return {path: "/".join(own[-2 if uses[own[-1:]] > 1 else -1 :]) for path, own in parts.items()}
+
+
+def without_folders(notes: Iterable[str], paths: Iterable[str]) -> tuple[str, ...]:
+    """Notes go into reports that are shared, which should not show where the files were kept."""
+    names = sorted(short_names(paths).items(), key=lambda pair: -len(pair[0]))
+    return tuple(reduce(lambda text, pair: text.replace(*pair), names, note) for note in notes)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import Field, fields, replace
+from dataclasses import Field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
@@ -12,12 +12,13 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from ninja import File, Form
+from ninja import File, Form, Status
 from ninja import UploadedFile as ApiFile
 from pydantic import BaseModel, ConfigDict
 
 from evalsuite.core.documents import parse_json, validate
 from evalsuite.core.errors import InputError
+from evalsuite.core.models import Job
 from evalsuite.core.read_options import ReadOptions, allowed_values, flag
 from surveys.panel.frame import (
     GET_AND_POST,
@@ -29,6 +30,7 @@ from surveys.panel.frame import (
     page,
     uploaded,
 )
+from surveys.panel.jobs import job_summary
 
 if TYPE_CHECKING:
     from analysis.imports import Imported
@@ -38,36 +40,24 @@ _OPTIONS = {option.name: option for option in fields(ReadOptions)}
 _FILE_OPTIONS = [name for name, option in _OPTIONS.items() if Path in get_args(option.type)]
 
 
-def import_uploads(
+def _import(
     files: Sequence[UploadedFile],
     *,
     name: str,
     options: Mapping[str, Any],
     extras: Mapping[str, UploadedFile | None],
     owner: User,
-) -> "tuple[Imported, list[str]]":
-    """Return the import and the notes on how it was read.
-
-    `extras` holds the upload of `features` and of each option that names a file.
-    """
-    from analysis.importers import read_features, read_ratings
-    from analysis.imports import import_ratings
+) -> "Imported | Job":
+    """`extras` holds the upload of `features` and of each option that names a file."""
+    from analysis.import_uploads import Upload, import_upload
 
     if wrong := [key for key in options if key not in _OPTIONS or key in _FILE_OPTIONS]:
         raise InputError(f"{wrong[0]!r} is not an option, or is a file that must be uploaded.")
     sent = {key: upload for key, upload in extras.items() if upload}
     with uploaded([*sent.values(), *files]) as paths:
-        named, folder = dict(zip(sent, paths, strict=False)), f"{paths[0].parent}/"
-        features = named.pop("features", None)
-        reading = ReadOptions(**{**options, **named})
-        if "folder" in (reading.system_from, reading.criterion_from):
-            raise InputError("Uploads have no folders. Take the name from the file instead.")
-        ratings = read_ratings(paths[len(sent) :], reading)
-        numbers = read_features(features, reading, ratings) if features else None
-        notes = [*ratings.source.notes, *(() if numbers is None else numbers.attrs["notes"])]
-        notes = [note.replace(folder, "") for note in notes]
-        ratings = replace(ratings, source=replace(ratings.source, notes=tuple(notes)))
-        return import_ratings(ratings, name=name, features=numbers, owner=owner), notes
+        names = [path.name for path in paths]
+        upload = Upload(names[len(sent) :], dict(zip(sent, names, strict=False)), options)
+        return import_upload(upload, paths[0].parent, name=name, owner=owner)
 
 
 def _field(option: "Field[Any]") -> forms.Field:
@@ -121,16 +111,19 @@ def import_ratings(request: PanelRequest) -> HttpResponse:
     form = form_for(request, ImportForm, initial={"name": request.GET.get("name")})
     if form.is_valid():
         with errors_in(form):
-            imported, _ = import_uploads(
+            imported = _import(
                 form.cleaned_data["ratings"],
                 name=form.cleaned_data["name"],
                 options=form.options(),
                 extras={key: form.cleaned_data[key] for key in ("features", *_FILE_OPTIONS)},
                 owner=request.user,
             )
+            if isinstance(imported, Job):
+                return redirect("job", imported.pk)
             had = imported.already_stored
             again = f" The study already had {had:,} of those in the files." if had else ""
             messages.success(request, f"Added {imported.added:,} answers.{again}")
+            messages.info(request, " ".join(imported.notes))
             return redirect("overview", imported.study.name)
     return render(request, "analysis/import.html", {"form": form, "options": list(_OPTIONS)})
 
@@ -140,7 +133,7 @@ class _Options(BaseModel):
     __pydantic_extra__: dict[str, bool | str | list[str]]
 
 
-@endpoint("POST", "imports", tags=["Studies"])
+@endpoint("POST", "imports", tags=["Studies"], response={200: dict[str, Any], 202: dict[str, Any]})
 def import_study(
     request: PanelRequest,
     name: Form[str],
@@ -149,18 +142,20 @@ def import_study(
     features: File[ApiFile | None] = None,
     items: File[ApiFile | None] = None,
     prolific: File[ApiFile | None] = None,
-) -> dict[str, Any]:
+) -> Status[dict[str, Any]]:
     """Store files of ratings as a study, or add them to an earlier import.
 
     `options` is a JSON object of the options of `evalsuite import`: `{"score": ["fluency"]}`.
+    A large import answers 202 with a job, whose result is what a small one answers at once.
     """
     given = validate(parse_json(options, source="options"), _Options, source="options")
-    imported, notes = import_uploads(
+    imported = _import(
         files,
         name=name,
         options=given.model_dump(),
         extras={"features": features, "items": items, "prolific": prolific},
         owner=request.user,
     )
-    counts = {"added": imported.added, "already_stored": imported.already_stored}
-    return {"name": imported.study.name, **counts, "notes": notes}
+    if isinstance(imported, Job):
+        return Status(202, job_summary(imported))
+    return Status(200, imported.to_dict())

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from evalsuite.cli.console import JsonFlag, note, open_home, print_json, progress_bar
+from evalsuite.cli.console import JsonFlag, check_target, note, open_home, print_json, progress_bar
 from evalsuite.cli.read_options import ReadOptions, with_read_options
-from evalsuite.core.errors import InputError
 
 app = typer.Typer()
 
@@ -36,13 +35,11 @@ def import_files(
         ratings = read_ratings(files, options)
         numbers = read_features(features, options, ratings) if features else None
         imported = import_ratings(ratings, name=name, features=numbers, progress=advance)
-    notes = [*ratings.source.notes, *(() if numbers is None else numbers.attrs["notes"])]
-    for sentence in notes:
-        note(sentence)
-    name, added, stored = imported.study.name, imported.added, imported.already_stored
+    note("\n".join(imported.notes))
     if as_json:
-        print_json({"name": name, "added": added, "already_stored": stored, "notes": notes})
+        print_json(imported.to_dict())
         return
+    added, stored = imported.added, imported.already_stored
     print(f"Added {added:,} answers to {name!r}; it already had {stored:,} of these.")
     print(f"See the results with `evalsuite report {name}`.")
 
@@ -58,13 +55,10 @@ def convert(
     from analysis.importers import read_ratings, tidy_frame
     from evalsuite.core.tables import write_table
 
-    if out.resolve() in {
-        path.resolve() for path in (*files, options.items, options.prolific) if path
-    }:
-        raise InputError(f"{out} is one of the files to read. Give --out another name.")
-    ratings = read_ratings(files, options)
-    for sentence in ratings.source.notes:
-        note(sentence)
-    rows = tidy_frame(ratings)
-    write_table(rows, out)
+    check_target(out, inputs=[*files, options.items, options.prolific])
+    with progress_bar("Converting"):
+        ratings = read_ratings(files, options)
+        rows = tidy_frame(ratings)
+        write_table(rows, out)
+    note("\n".join(ratings.source.notes))
     print(f"Wrote {len(rows):,} answers to {out}.")

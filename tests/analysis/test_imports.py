@@ -3,7 +3,9 @@ import json
 import pandas as pd
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 
+from analysis import import_rows, staging
 from analysis.importers import ReadOptions, read_features, read_ratings
 from analysis.importers.pages import answer_rows
 from analysis.imports import import_ratings
@@ -12,7 +14,7 @@ from analysis.stored import study_ratings
 from evalsuite.core.errors import InputError
 from surveys.exclusions import exclude_rater, restore_page
 from surveys.export import export_study
-from surveys.models import Judgment, Study
+from surveys.models import Exclusion, Item, Judgment, Output, Prompt, Rater, Study
 from surveys.status import progress
 from tests.factories import Person, fill_study, make_study
 
@@ -162,6 +164,104 @@ def test_an_import_that_fails_at_the_end_stores_nothing():
     assert steps[-1] == 1
     assert not Study.objects.exists()
     assert not Judgment.objects.exists()
+
+
+def stored_rows():
+    models = (Study, Prompt, Output, Item, Rater, Judgment, Exclusion)
+    return [list(model.objects.order_by("pk").values()) for model in models]
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(import_rows, "batch_rows", lambda: 2)
+    monkeypatch.setattr(staging, "batch_rows", lambda: 2)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_between_its_batches_an_import_holds_no_lock_and_shows_nothing(small_batches):
+    seen = []
+
+    def look(done, total):
+        shown = Study.objects.exclude(mode="preview")
+        seen.append((connection.in_atomic_block, [study.judgments.count() for study in shown]))
+
+    store(SCORES[:1], progress=look)
+    first = len(seen)
+    store(SCORES, CHOICES, progress=look)
+
+    assert len(seen) > first + 5
+    assert seen == [(False, [])] * first + [(False, [1])] * (len(seen) - first)
+    assert Study.objects.get().judgments.count() == 8
+
+
+def test_an_interrupted_addition_leaves_the_study_as_it_was(small_batches):
+    store(SCORES[:1])
+    before = stored_rows()
+    strangers = read_features(pd.DataFrame({"prompt": ["x"], "system": "y", "bleu": 1.5}))
+
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        store(SCORES, CHOICES, progress=interrupt)
+    with pytest.raises(InputError, match="No row of the features"):
+        store(SCORES, CHOICES, features=strangers)
+    assert stored_rows() == before
+
+
+def test_an_import_waits_for_another_and_takes_over_once_that_is_silent(clock, small_batches):
+    store(SCORES[:1])
+    added = []
+
+    def stand_still(done, total):
+        if done and not added:
+            added.append(store(SCORES, progress=lambda *_: clock.advance(seconds=61)).added)
+
+    with pytest.raises(InputError, match="given up"):
+        store(SCORES, progress=stand_still)
+
+    assert added == [7]
+    assert answers(study_ratings(Study.objects.get())) == answers(read_ratings(SCORES))
+
+
+def test_an_excluded_raters_later_work_is_excluded_too():
+    study = store(SCORES[:3]).study
+    exclude_rater(study.raters.get(name="bob"), note="Careless")
+
+    scores = study_ratings(store(SCORES).study).scores
+
+    assert set(scores["rater"][~scores["excluded"]]) == {"ann"}
+
+
+def test_features_are_added_to_stored_outputs():
+    keys = {"prompt": ["001", "002"], "system": "b"}
+    store(SCORES[:4], features=read_features(pd.DataFrame({**keys, "bleu": 0.25})))
+
+    study = store(SCORES, features=read_features(pd.DataFrame({**keys, "chrf": [1, 2]}))).study
+
+    found = study.outputs.filter(system="b").order_by("pk").values_list("features", flat=True)
+    assert list(found) == [{"bleu": 0.25, "chrf": 1}, {"chrf": 2}]
+
+
+def test_choices_added_to_slider_scores_leave_a_study_of_scores():
+    store(SCORES[["prompt", "system", "rater"]].assign(slider=[0, 150, 300, 450, 600]))
+
+    assert store(CHOICES).study.spec.kind == "likert"
+
+
+def test_a_file_whose_rows_are_its_prompts_is_known_again_in_another_folder(tmp_path):
+    added = []
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "votes.csv").write_text("left,right,winner\nx,y,x\ny,x,x\n")
+        added.append(store(tmp_path / folder / "votes.csv").added)
+
+    assert added == [2, 0]
+    assert sorted(Prompt.objects.values_list("key", flat=True)) == [
+        "1 / votes.csv",
+        "2 / votes.csv",
+    ]
 
 
 @pytest.mark.parametrize("kind", ["likert", "pairwise"])

@@ -1,0 +1,137 @@
+"""Storing many rows all or nothing, without keeping raters from SQLite's one write lock.
+
+The rows are written in short transactions to a hidden study. One last transaction gives that
+study its name, or hands its rows to the study that already has the name.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from evalsuite.core.errors import InputError
+from surveys.locking import study_lock, write_transaction
+from surveys.models import Exclusion, Item, Judgment, Output, Prompt, Rater, Study
+
+#: Each refers only to those after it.
+_MODELS = (Judgment, Item, Output, Rater, Prompt)
+#: A hidden study's `opened_at` is its last sign of life. Silent for this long, it is given up.
+_PATIENCE = timedelta(seconds=60)
+#: A hidden study in this state is being deleted, and its import may no longer write.
+_GIVEN_UP = Study.State.DRAFT
+
+
+def batch_rows() -> int:
+    """About a tenth of a second of SQLite's lock. PostgreSQL makes nobody wait."""
+    return 10_000 if connection.vendor == "sqlite" else 200_000
+
+
+@dataclass(frozen=True)
+class Staging:
+    hidden: Study
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A short transaction, for rows of the hidden study."""
+        with _short_transaction():
+            self._show_life()
+            yield
+
+    @contextmanager
+    def publishing(self, study: Study) -> Iterator[None]:
+        """The last transaction. In it `study`, saved before or not, has all the rows."""
+        with study_lock(study.pk or self.hidden.pk):
+            self._show_life()
+            if (
+                Study.objects.filter(name=study.name).values_list("pk", flat=True).first()
+                != study.pk
+            ):
+                raise InputError(
+                    f"The study {study.name!r} was made or deleted meanwhile. Try again."
+                )
+            if study.pk is None:
+                study.pk = self.hidden.pk
+                study.save()
+            else:
+                study.reload()
+                # The work of a rater who has been excluded must not come back with a later file.
+                barred = list(study.raters.exclude(barred="").values_list("pk", flat=True))
+                self.hidden.judgments.filter(rater_id__in=barred).update(counted=False)
+                for model in _MODELS:
+                    model.objects.filter(study=self.hidden).update(study=study)
+                Study.objects.filter(pk=self.hidden.pk).delete()
+            yield
+
+    def _show_life(self) -> None:
+        own = _hidden_studies().filter(pk=self.hidden.pk).exclude(state=_GIVEN_UP)
+        if not own.update(opened_at=timezone.now()):
+            raise InputError("The import stood still for too long, and was given up. Try again.")
+
+
+@contextmanager
+def staging_for(study: Study, *, waiting: Callable[[], None]) -> Iterator[Staging]:
+    """Imports under one name take turns. What the block has not published is deleted."""
+    # No study's own name has a space in it.
+    name = f"{study.name} (importing)"
+    fields = {
+        "mode": Study.Mode.PREVIEW,
+        "state": Study.State.CLOSED,
+        "stored_spec": study.stored_spec,
+        "provenance": {"staging": True},
+    }
+    while True:
+        discard_abandoned()
+        hidden, ours = Study.objects.get_or_create(
+            name=name, defaults=fields | {"opened_at": timezone.now()}
+        )
+        if ours:
+            break
+        waiting()
+        time.sleep(0.5)
+    try:
+        yield Staging(hidden)
+    finally:
+        _discard(_hidden_studies().filter(pk=hidden.pk))
+
+
+def discard_abandoned() -> None:
+    """Delete what imports left behind when they were killed."""
+    _discard(_hidden_studies().filter(opened_at__lt=timezone.now() - _PATIENCE))
+
+
+def _hidden_studies() -> QuerySet[Study]:
+    return Study.objects.filter(mode=Study.Mode.PREVIEW, provenance__has_key="staging")
+
+
+def _discard(hidden: QuerySet[Study]) -> None:
+    for pk in hidden.values_list("pk", flat=True):
+        # It may have been published, or have come back to life, since it was listed.
+        if hidden.filter(pk=pk).update(state=_GIVEN_UP):
+            _delete(Exclusion.objects.filter(judgment__study_id=pk))
+            for model in _MODELS:
+                _delete(model.objects.filter(study_id=pk))
+            Study.objects.filter(pk=pk).delete()
+
+
+def _delete(rows: QuerySet[Exclusion | Judgment | Item | Output | Rater | Prompt]) -> None:
+    """Django's own `delete` would load every row, and hold the lock throughout."""
+    some, params = rows.values("pk")[: batch_rows()].query.sql_with_params()
+    while rows.exists():
+        with _short_transaction(), connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE id IN ({some})", params)
+
+
+@contextmanager
+def _short_transaction() -> Iterator[None]:
+    with write_transaction():
+        started = time.monotonic()
+        yield
+    if connection.vendor == "sqlite" and Study.objects.filter(state=Study.State.OPEN).exists():
+        # SQLite has no queue. A waiting writer tries again within about half the time that it
+        # has waited, and at least ten times a second.
+        time.sleep(min((time.monotonic() - started) / 2, 0.1) + 0.005)
