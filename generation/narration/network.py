@@ -74,8 +74,7 @@ def build_network(story: Story) -> Network:
 
 def direct_parents(story: Story) -> list[list[int]]:
     """Each event's parents, without those that another parent implies: they are no real branch."""
-    position = {event.id: index for index, event in enumerate(story.events)}
-    parents = [sorted({position[parent] for parent in event.parents}) for event in story.events]
+    parents = story.parent_positions()
     ancestors = _ancestors(story.causal_order(), parents)
     direct = []
     for own in parents:

@@ -26,15 +26,15 @@ MAX_DEPENDENCIES = 25_000
 
 
 def _event_id(value: object) -> int | str:
-    if isinstance(value, bool) or not isinstance(value, int | str) or not str(value).strip():
-        raise ValueError("an event id is a whole number or a word")
-    text = str(value).strip()
-    return int(text) if text.isdecimal() else value if isinstance(value, int) else text
+    """Kept as it is written, since results name it. Ids are matched as text: 3 is "3"."""
+    if not isinstance(value, int | float | str) or not str(value).strip():
+        raise ValueError("an event id is a number or a word")
+    return value if type(value) is int else str(value).strip()
 
 
 def _as_list(value: object) -> object:
     """People write `parents: 3, 4` without brackets, and leave `parents:` empty."""
-    if isinstance(value, int | str):
+    if isinstance(value, int | float | str):
         return [item.strip() for item in str(value).split(",") if item.strip()]
     return [] if value is None else value
 
@@ -110,6 +110,8 @@ def _explain(error: ValidationError) -> str:
         return f"it has no {key}. Add one."
     if isinstance(problem["input"], dict):
         return f"its {key} starts with a brace, so put it in double quotes."
+    if problem["type"] in ("too_long", "string_too_long"):
+        return f"its {key} is over {problem['ctx']['max_length']:,} characters. Shorten it."
     return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
 
 
@@ -128,7 +130,7 @@ class Story(_Part):
     @model_validator(mode="after")
     def _check(self) -> Self:
         cast = [participant.id for participant in self.participants]
-        ids = [event.id for event in self.events]
+        ids = [str(event.id) for event in self.events]
         for kind, names in (("participant", cast), ("event", ids)):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise InputError(f"{kind} {twice[0]} is listed twice. Give each its own id.")
@@ -145,14 +147,16 @@ class Story(_Part):
         self.causal_order()
         return self
 
+    def parent_positions(self) -> list[list[int]]:
+        position = {str(event.id): index for index, event in enumerate(self.events)}
+        return [sorted({position[str(name)] for name in event.parents}) for event in self.events]
+
     def causal_order(self) -> list[int]:
         """The events' positions, each after those that it depends on."""
-        position = {event.id: index for index, event in enumerate(self.events)}
-        sorter = TopologicalSorter({event.id: event.parents for event in self.events})
         try:
-            return [position[name] for name in sorter.static_order()]
+            return list(TopologicalSorter(dict(enumerate(self.parent_positions()))).static_order())
         except CycleError as error:
-            cycle = error.args[1][:-1]
+            cycle = [self.events[position].id for position in error.args[1][:-1]]
             raise InputError(
                 f"event {cycle[0]}: events {listing(cycle)} depend on one another in a cycle. "
                 "Remove one of those parents."
@@ -172,13 +176,13 @@ class Story(_Part):
         )
 
 
-def _check_event(event: Event, cast: set[str], events: set[int | str]) -> None:
+def _check_event(event: Event, cast: set[str], events: set[str]) -> None:
     used = [b.participant for text in (event.text, event.time, event.space) for b in blanks(text)]
     for name in (*used, *event.described):
         if name not in cast:
             raise InputError(f"{name!r} is not a participant. {suggestion(name, sorted(cast))}")
-    for parent in event.parents:
-        if parent == event.id:
+    for parent in map(str, event.parents):
+        if parent == str(event.id):
             raise InputError("it is its own parent, which is a cycle. Remove that parent.")
         if parent not in events:
             raise InputError(f"its parent {parent} is not an event. Correct or remove it.")

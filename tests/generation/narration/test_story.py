@@ -30,12 +30,14 @@ def load(tmp_path, text):
         ("{id: 7, text: Dawn came, and went.}", "event 7: .* in double quotes"),
         ("{id: 7, parents: [0]}", "event 7: it has no text"),
         ("{id: 7, text: {mara}}", "event 7: its text starts with a brace"),
-        ("{id: 0, text: Again.}", "event 0 is listed twice"),
+        ("{id: '0', text: Again.}", "event 0 is listed twice"),
+        (f"{{id: 7, text: A., time: {'x' * 501}}}", "event 7: its time is over 500 characters"),
         (
             "{id: 7, text: Hen., parents: [8]}\n  - {id: 8, text: Egg., parents: [7]}",
             "event 7: events '7', '8' depend on one another in a cycle",
         ),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_fault_names_the_file_and_the_event(tmp_path, event, cause):
     with pytest.raises(InputError, match=f"story.yaml.*{cause}"):
@@ -47,9 +49,12 @@ def test_values_as_people_type_them(tmp_path):
         tmp_path,
         START.replace("character", "Character")
         + "  - {id: 0a, text: It was 1942., time: 1942, space: , parents: '0'}\n"
-        + "  - id: 01\n    text: no\n    parents: 0, 0a\n",
+        + "  - id: 01\n    text: no\n    parents: 0, 0a\n"
+        + "  - {id: 1.5, text: A scene., parents: [01]}\n"
+        + "  - {id: '7', text: The end., parents: 1.5}\n",
     )
-    assert [(e.id, e.parents) for e in story.events] == [(0, []), ("0a", [0]), (1, [0, "0a"])]
+    assert [event.id for event in story.events] == [0, "0a", "01", "1.5", "7"]
+    assert story.parent_positions() == [[], [0], [0, 1], [2], [3]]
     assert (story.events[1].time, story.events[2].text) == ("1942", "no")
 
 
