@@ -79,7 +79,9 @@ class Evolution:
     @property
     def beats_original(self) -> bool:
         """Whether any narration is predicted to be better than the original on any objective."""
-        gains = self.objectives.scores(metrics_of(self.front)).T - self.objectives.original_scores()
+        # An original with flashbacks of its own may come back with a DOF, as the very same text.
+        others = metrics_of([each for each in self.front if not each.is_original])
+        gains = self.objectives.scores(others).T - self.objectives.original_scores()
         return bool((gains[:, self.objectives.rows] > 1e-9).any())
 
     def notes(self) -> list[str]:

@@ -111,6 +111,12 @@ def test_a_surrogate_that_leads_back_to_the_original_says_so(space):
     assert run(space, CONFLICTING).notes() == []
 
 
+def test_an_original_told_backwards_does_not_beat_itself():
+    result = run(Space(naive.make_story([[1], [2], []])), {"fun": {"DOF": 1, "CC": 5}})
+    assert [each.order for each in result.front] == [(0, 1, 2)]
+    assert not result.beats_original
+
+
 def test_patience_ends_a_stagnant_run(space):
     result = run(space, CONSERVATIVE, generations=100_000, patience=200)
     assert result.front == [space.original()]
