@@ -77,16 +77,15 @@ def parse(
     as_json: JsonFlag = False,
 ) -> None:
     """Draft a story file from English text, for you to correct."""
+    from evalsuite.core.text_files import write_file
     from generation.narration.drafting import parse_file
 
     if out and out.exists():
         raise InputError(f"{out} exists, and may hold your corrections. Give --out another name.")
-    draft = parse_file(text, model=model)
+    with progress_bar("Parsing"):
+        draft = parse_file(text, model=model)
     if out:
-        try:
-            out.write_text(draft.to_yaml(), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}.") from None
+        write_file(out, draft.to_yaml().encode())
         note(f"Wrote {len(draft.story.events)} events. Next: evalsuite story check {out}")
     if as_json:
         print_json(draft.story.model_dump(mode="json"))

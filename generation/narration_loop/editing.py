@@ -13,6 +13,7 @@ from evalsuite.core.errors import InputError
 from evalsuite.core.jobs import JobRun, start_job
 from evalsuite.core.models import Job
 from generation.models import StoredStory
+from generation.narration.drafting import check_prose, draft_story
 from generation.narration.story import Story
 
 UNTITLED = "Untitled story"
@@ -43,12 +44,11 @@ def _title(source: str) -> str:
 
 def start_parsing(text: str, *, owner: User) -> Job:
     """A job, so that no web process loads spaCy."""
+    check_prose(text, source="The text")
     return start_job(parsing_job, title="Draft a story file", params={"text": text}, owner=owner)
 
 
 def parsing_job(run: JobRun, *, text: str) -> dict[str, Any]:
-    from generation.narration.drafting import draft_story
-
     if run.job.owner is None:
         raise InputError("The account that asked for this story no longer exists.")
     if run.checkpoint is None:

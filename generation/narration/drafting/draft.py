@@ -50,7 +50,8 @@ def parse_file(path: Path, *, model: str | None = None) -> Draft:
     return draft_story(decode(read_bytes(path, limit=MEGABYTE)), source=str(path), model=model)
 
 
-def draft_story(text: str, *, source: str = "The text", model: str | None = None) -> Draft:
+def check_prose(text: str, *, source: str) -> None:
+    """Refuse what cannot be parsed, without loading the parser."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             f"{source} is longer than the limit of {MAX_CHARACTERS:,} characters. "
@@ -58,6 +59,10 @@ def draft_story(text: str, *, source: str = "The text", model: str | None = None
         )
     if "\0" in text:
         raise InputError(f"{source} is not plain text. Save the story as a .txt file.")
+
+
+def draft_story(text: str, *, source: str = "The text", model: str | None = None) -> Draft:
+    check_prose(text, source=source)
     title, body = _title_and_body(text)
     reading = next(read_texts([body], model=model))
     quoted = quoted_words(reading.doc)
@@ -91,8 +96,14 @@ def draft_story(text: str, *, source: str = "The text", model: str | None = None
 
 def _title_and_body(text: str) -> tuple[str, str]:
     """Join wrapped lines. A short first line that ends no sentence and stands apart is a title."""
-    blocks = re.split(r"\n\s*\n", unicodedata.normalize("NFC", text))
-    first, *rest = [" ".join(block.split()) for block in blocks if block.strip()] or [""]
+    # The model often takes a word processor's ’s for a noun.
+    text = re.sub(r"(?<=\w)’(?=\w)", "'", unicodedata.normalize("NFC", text.strip()))
+    line, _, below = text.partition("\n")
+    if 2 * len(line) < len(below.partition("\n")[0]):  # Too short to have been wrapped.
+        text = f"{line}\n\n{below}"
+    # A block without a word, such as "* * *", only parts two scenes.
+    blocks = [block for block in re.split(r"\n\s*\n", text) if any(map(str.isalnum, block))]
+    first, *rest = [" ".join(block.split()) for block in blocks] or [""]
     if rest and len(first) < 100 and not re.search(r"""[.!?"”’']$|\w{4}\. """, first):
         return first.strip("#*_ "), "\n\n".join(rest)
     return "", "\n\n".join([first, *rest])
@@ -162,6 +173,7 @@ def _events(
         current |= {key: new for key, new in stated.items() if new}
         goal = None if spoken else segment.destination
         arrival = f"{goal[0]} {cast.template(goal[1])}" if goal else ""
+        arrival = arrival if len(arrival) < MAX_PHRASE else ""
         there = {cast.participants[entity].id for entity in entities if entity in cast.participants}
         events.append(
             {

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 #: They tie a clause to the one before, which another narration may not have told.
 CONNECTIVES = ("and", "but", "so", "then", "yet")
 QUOTATION_MARKS = ('"', "“", "”", "‘", "’", "'")
+#: A speech, or a quotation that was never closed, is parted after this many words.
+MAX_WORDS = 300
 
 
 @dataclass
@@ -107,7 +109,7 @@ def _whole_sentences(reading: Reading, quoted: set[int]) -> Iterator[Span]:
             and sentence.span.root.lemma_ in lexicon.SPEECH_VERBS
         )
         continues = start in quoted or doc[start].is_lower or attributes or not sentence.clauses
-        if new_paragraph or not continues:
+        if new_paragraph or not continues or start - starts[-1] > MAX_WORDS:
             starts.append(start)
     return (doc[start:end] for start, end in pairwise([*starts, len(doc)]) if end > start)
 

@@ -91,6 +91,26 @@ def test_the_draft_reads_back_and_tells_the_story(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [STORY.replace("Ring\n\n", "Ring\n"), STORY.replace("said.\n", "said.\n\n* * *\n")],
+    ids=["no line under the title", "a scene break"],
+)
+def test_layout_does_not_change_the_draft(saved):
+    assert draft_story(saved).story == draft_story(STORY).story
+
+
+def test_curled_apostrophes_read_as_straight_ones():
+    text = "Zoë met Émile. Zoë's dog bit him."
+    assert events(text.replace("'", "’")) == events(text)
+
+
+def test_what_is_too_long_for_one_event_does_not_cost_the_draft():
+    speech = events('Anna said, "' + "I went on and on about the weather. " * 150)
+    assert " ".join(event.text for event in speech).count("weather") == 150
+    assert events(f"Anna went to the {'very ' * 150}big house. She sat.")[1].space == ""
+
+
 def test_braces_in_the_text_stay_text():
     assert events("Anna typed {x} twice.")[0].text == "{anna} typed {{x}} twice."
 

@@ -97,6 +97,12 @@ def test_pasted_english_becomes_a_story_and_then_a_study(client, user):
     assert user.memberships.get().study.name == "keys"
 
 
+def test_a_text_too_long_to_parse_stays_in_the_form(client, user):
+    html = shown(client.post("/stories/new/", {"text": "Anna ran. " * 10_001}))
+    assert "one story or chapter at a time" in html
+    assert (html.count("Anna ran."), Job.objects.count()) == (10_001, 0)
+
+
 def test_from_an_evolution_to_its_verification(client, study):
     assert "population" in shown(
         client.post("/studies/tale/evolutions/", SEARCH | {"population": 1})
