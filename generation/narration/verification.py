@@ -138,7 +138,8 @@ def verify(
     scores = ratings.scores
     scores = scores[~scores["excluded"].astype(bool)] if "excluded" in scores else scores
     if scores.empty:
-        raise InputError(f"{ratings.source.title} has no valid scores yet. Collect some first.")
+        problem = f"{ratings.source.title} has no valid scores yet. Collect some first."
+        raise InputError(" ".join([problem, *ratings.source.notes]))
     scores = scores.assign(group=scores["system"].astype(str).map(groups))
     contrasts = _contrasts(scores)
     if ratings.source.interim:

@@ -133,9 +133,7 @@ def verification_of(stored: StoredEvolution) -> Study | None:
     return drafted.order_by("pk").last()
 
 
-def draft_verification(
-    stored: StoredEvolution, *, raters: int | None = None, owner: User | None = None
-) -> Study:
+def draft_verification(stored: StoredEvolution, *, owner: User | None = None) -> Study:
     """Five of the best random narrations, five evolved ones and the original.
 
     Fresh raters verify an ensemble's result. One evolved for particular raters goes back to them.
@@ -151,8 +149,7 @@ def draft_verification(
         {INITIAL: initial, EVOLVED: evolved},
         name=free_name(f"{stored.study.name[:60]}-verification"),
         made_by={"surrogate": stored.surrogate_id, "evolution": stored.pk},
-        raters=raters or len(chosen),
-        same_raters=bool(chosen),
+        invited=list(stored.study.raters.filter(name__in=chosen).values_list("pk", flat=True)),
         notes=evolution.notes(),
         owner=owner,
     )

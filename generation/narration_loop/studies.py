@@ -110,18 +110,20 @@ def draft_follow_up(
     *,
     name: str,
     made_by: Mapping[str, Any],
-    raters: int | None = None,
-    same_raters: bool = False,
+    invited: Sequence[int] = (),
     notes: Sequence[str] = (),
     owner: User | None = None,
 ) -> Study:
-    """Draft a study of these groups and the original, set up like the last of `earlier`."""
+    """Draft a study of these groups and the original, set up like the last of `earlier`.
+
+    It is for fresh raters, unless some of the earlier ones are `invited`.
+    """
     last = earlier[-1]
     inherited = last.spec.model_dump(mode="json", exclude_unset=True, exclude={"systems"})
     changes = {
         "name": name,
         "seed": (last.spec.seed or 0) + 1,
-        "judges": raters or last.spec.judges,
+        "judges": len(invited) or last.spec.judges,
     }
     reference = objectives.surrogate.reference
     facts = {
@@ -129,15 +131,15 @@ def draft_follow_up(
         "normalise": reference.normalise if reference else "none",
         **made_by,
     }
+    studies = [each.pk for each in earlier]
+    audience = (
+        {"invite_back": studies, "invite_raters": [*invited]} if invited else {"keep_out": studies}
+    )
     study = create_study(
         spec=validate(inherited | changes, StudySpec, source="The verification study"),
         outputs=[_prompt(space, groups, objectives)],
         owner=owner,
-        provenance={
-            "narration": facts,
-            "notes": list(notes),
-            "invite_back" if same_raters else "keep_out": [each.pk for each in earlier],
-        },
+        provenance={"narration": facts, "notes": list(notes), **audience},
         mode=Study.Mode.SIMULATED if last.simulated else Study.Mode.REAL,
     )
     share_members(last, study)

@@ -109,21 +109,34 @@ def test_evolution_can_follow_a_group_or_one_rater(story):
     assert flashback(personal) < 0.2
     follow_up = draft_verification(personal)
     assert (follow_up.spec.judges, follow_up.provenance["invite_back"]) == (1, [study.pk])
+    assert "anonymous" in verification_report(filled(follow_up, readers(2))).notes[-1]
+
+
+def rate(study, labels):
+    change_state(study, Study.State.OPEN)
+    scores = {o.system: 1 + round(9 * o.features["CC"]) for o in study.outputs.all()}
+    for rater in invite(study, labels=labels):
+        Person(study, rater=rater).rate_all(scores=scores)
+    return study
 
 
 def test_a_returning_rater_is_left_out_of_the_verification(story):
-    def rate(study, labels):
-        change_state(study, Study.State.OPEN)
-        scores = {o.system: 1 + round(9 * o.features["CC"]) for o in study.outputs.all()}
-        for rater in invite(study, labels=labels):
-            Person(study, rater=rater).rate_all(scores=scores)
-        return study
-
     first = rate(create_sample_study(story, raters=2), ["Ana", "Ben"])
     report = verification_report(rate(draft_verification(evolved(first)), ["Ben", "Cy"]))
 
     assert {contrast.raters for contrast in report.contrasts} == {1}
     assert "Raters left out because they rated an earlier round: 1." in report.notes
+
+
+def test_nobody_else_speaks_for_the_raters_whose_taste_was_followed(story):
+    first = rate(create_sample_study(story, raters=3), ["Ana", "Ben", "Cy"])
+    followed = first.raters.filter(label__in=["Ana", "Ben"])
+    follow_up = draft_verification(evolved(first, raters=[rater.name for rater in followed]))
+    report = verification_report(rate(follow_up, ["Ben", "Cy"]))
+
+    assert set(follow_up.provenance["invite_raters"]) == {rater.pk for rater in followed}
+    assert {contrast.raters for contrast in report.contrasts} == {1}
+    assert report.notes[-1] == "Raters left out because they are other people: 1."
 
 
 def test_a_later_round_refits_on_all_ratings_and_must_beat_the_last(story):
