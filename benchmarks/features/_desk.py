@@ -35,7 +35,7 @@ class Desk:
 
     def submit(self, path: str, **request: Any) -> httpx.Response:
         """Post one of the panel's forms."""
-        token = {"X-CSRFToken": self.browser.cookies["csrftoken"]}
+        token = {"X-CSRFToken": self.browser.cookies["evalsuite_csrf"]}
         return self.browser.post(path, headers=token, **request)
 
     def finish_jobs(self) -> None:
