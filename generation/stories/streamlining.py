@@ -1,36 +1,32 @@
 """Speed a model up for decoding, where each weight meets only a few rows at a time."""
 
-from functools import partial
+import math
 
 import torch
 from torch import nn
+from transformers import PreTrainedModel
 from transformers.activations import NewGELUActivation
-from transformers.pytorch_utils import Conv1D
 
-#: Below this many weights, packing saves less than calling the packed kernel costs.
-WORTH_PACKING = 100_000
+_SCALE = 2 * math.sqrt(2 / math.pi)
 
 
-def streamline(model: nn.Module) -> None:
-    """The results stay the same, but the model can no longer be trained, moved or converted."""
+def streamline(model: PreTrainedModel) -> None:
+    """The results stay the same, but the model should no longer be trained or saved."""
     for module in list(model.modules()):
-        if isinstance(module, nn.Linear | Conv1D):
-            _pack(module)
         for name, child in module.named_children():
             if isinstance(child, NewGELUActivation):
-                setattr(module, name, nn.GELU(approximate="tanh"))
+                setattr(module, name, _TanhGelu())
+    head = model.get_output_embeddings()
+    if head is not None and head.weight.is_cpu:
+        # A CPU multiplies a few rows by so tall a matrix faster if it is stored by column.
+        head.weight = nn.Parameter(head.weight.detach().T.contiguous().T)
 
 
-def _pack(layer: nn.Linear | Conv1D) -> None:
-    """A CPU's matrix product first lays the weights out in blocks. Do that once, not every step."""
-    weight = layer.weight.detach()
-    suitable = weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= WORTH_PACKING
-    if suitable and torch.backends.mkldnn.is_available():
-        rows = weight.T.contiguous() if isinstance(layer, Conv1D) else weight
-        packed = torch.ops.mkldnn._reorder_linear_weight(rows, 16)
-        layer.forward = partial(_multiply, packed, layer.bias)  # type: ignore[method-assign]
+class _TanhGelu(nn.Module):
+    """GPT-2's activation, which transformers spells out in eight passes."""
 
-
-def _multiply(packed: torch.Tensor, bias: torch.Tensor | None, rows: torch.Tensor) -> torch.Tensor:
-    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(rows, packed, bias, "none", [], "")
-    return product
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.is_cpu and x.dtype == torch.float32:
+            # (1 + tanh(z)) / 2 is sigmoid(2z), which a CPU finds three times as fast.
+            return x * (x * x).mul_(0.044715 * _SCALE).add_(_SCALE).mul_(x).sigmoid_()
+        return nn.functional.gelu(x, approximate="tanh")

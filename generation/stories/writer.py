@@ -41,9 +41,7 @@ class Writer:
         return cls.load(source, dtype=best_dtype(best_device())).streamlined()
 
     def streamlined(self) -> "Writer":
-        # The encoder runs once, on many rows, and would gain nothing for the memory.
-        streamline(self.model.get_decoder())
-        streamline(self.model.get_output_embeddings())
+        streamline(self.model)
         return self
 
     @property
