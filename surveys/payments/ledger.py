@@ -58,25 +58,27 @@ def committed_cents(recruitment: Recruitment, *, more_raters: int = 0) -> int:
 
 
 def record_reward(submission: Submission) -> None:
-    """Enter the reward for work that the platform shows as approved, whoever approved it."""
+    """Enter the reward for work that the platform has just approved, at whoever's request."""
     recruitment = submission.recruitment
-    payment, created = submission.payments.get_or_create(
+    payment = submission.payments.create(
         key=Payment.Kind.REWARD,
-        defaults={
-            "kind": Payment.Kind.REWARD,
-            "amount_cents": recruitment.reward_cents,
-            "fee_cents": recruitment.fee_cents,
-            "currency": recruitment.currency,
-            "state": State.PAID,
-            "paid_at": timezone.now(),
-        },
+        kind=Payment.Kind.REWARD,
+        amount_cents=recruitment.reward_cents,
+        fee_cents=recruitment.fee_cents,
+        currency=recruitment.currency,
+        state=State.PAID,
+        paid_at=timezone.now(),
     )
-    if created:
-        audit(study_id=recruitment.study_id, action="reward paid", detail=described(payment))
-    # The platform approved work that it had timed out, so the bonus in its place is not owed.
-    submission.payments.filter(kind=Payment.Kind.LATE_REWARD, state=State.PENDING).update(
+    audit(study_id=recruitment.study_id, action="reward paid", detail=described(payment))
+
+
+def withdraw_late_reward(submission: Submission) -> bool:
+    """Cancel the bonus that stands in for its reward. False means that it may have been paid."""
+    late = submission.payments.filter(kind=Payment.Kind.LATE_REWARD)
+    late.filter(state__in=[State.PENDING, State.REFUSED]).update(
         state=State.CANCELLED, version=F("version") + 1
     )
+    return not late.exclude(state=State.CANCELLED).exists()
 
 
 def described(payment: Payment) -> str:

@@ -28,21 +28,20 @@ def arrive(recruitment: Recruitment, params: Mapping[str, str], *, address: str 
     known = recruitment.submissions.filter(key=key).first()
     if known and known.rater:
         return known.rater
-    _check_welcome(recruiter, claim)
-    if not known and (report := recruiter.verify(claim)):
-        submissions.record(recruitment, report)
+    report = None if known else recruiter.verify(claim)
 
     study = recruitment.study
     with study_lock(study.pk):
-        submission, _ = recruitment.submissions.get_or_create(
-            key=key, defaults={"remote_id": claim.remote_id, "worker_id": claim.worker_id}
-        )
+        if report:
+            submission = submissions.record(recruitment, report)
+        else:
+            submission = submissions.for_claim(recruitment, claim)
         if submission.rater:
             return submission.rater
+        # Asked under the lock, for a person who opens two places at once.
+        _check_welcome(recruiter, claim)
         if submission.state != Submission.State.WORKING:
             raise NotRecognised
-        # Asked again under the lock, for a person who opens two places at once.
-        _check_welcome(recruiter, claim)
         # "link" is the source of those who came by the study's own link, whom nobody pays.
         platform = "panel" if recruitment.platform == "link" else recruitment.platform
         rater = submission.rater = admit(
@@ -52,7 +51,8 @@ def arrive(recruitment: Recruitment, params: Mapping[str, str], *, address: str 
             address=address,
         )
         submission.save(update_fields=["rater"])
-        submissions.lapse_rivals(submission)
+        if not submission.verified:
+            submissions.lapse_rivals(submission)
         # The place may be one that a dropout left. Their pages are freed during the instructions.
         recruitment.nudge()
     return rater
@@ -60,9 +60,6 @@ def arrive(recruitment: Recruitment, params: Mapping[str, str], *, address: str 
 
 def _check_welcome(recruiter: Recruiter, claim: Claim) -> None:
     recruitment = recruiter.recruitment
-    key = submissions.claim_key(recruitment, claim)
-    if recruitment.submissions.filter(key=key, rater__isnull=False).exists():
-        return
     if not audience.may_take_part(recruitment, claim.worker_id):
         raise TurnedAway("not_eligible", recruiter.exit(claim, Rater.Stage.DECLINED))
     if isinstance(recruiter, Platform):

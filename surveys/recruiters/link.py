@@ -8,23 +8,12 @@ from urllib.parse import quote
 
 from evalsuite.core.errors import InputError
 from surveys.journey import Stage
-from surveys.recruiters.base import (
-    Claim,
-    Exit,
-    NotRecognised,
-    Recruiter,
-    Report,
-)
+from surveys.recruiters.base import Claim, Exit, NotRecognised, Recruiter, Report
 from surveys.recruiters.calls import is_loopback
 from surveys.recruiters.models import Submission
 
 # Braces, percent signs and the like mark a placeholder that the panel did not fill in.
 _ID = re.compile(r"[\w.@+=:-]{1,200}")
-
-
-def claim_of(given_id: str) -> Claim:
-    """Ids that differ only in case are one person's, so an edited address is no second turn."""
-    return Claim(remote_id=given_id, worker_id=given_id.casefold())
 
 
 class Link(Recruiter):
@@ -74,7 +63,8 @@ class Link(Recruiter):
         given = params.get(self.parameter, "").strip()
         if not _ID.fullmatch(given) or given == self.placeholder:
             raise NotRecognised
-        return claim_of(given)
+        # Ids that differ only in case are one person's, so an edited address is no second turn.
+        return Claim(remote_id=given, worker_id=given.casefold())
 
     def verify(self, claim: Claim) -> Report | None:
         return Report(claim, "", Submission.State.WORKING) if self.terms.link.trust_ids else None

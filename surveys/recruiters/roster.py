@@ -11,8 +11,6 @@ from evalsuite.core.tables import read_table
 from surveys.locking import study_lock
 from surveys.models import Study
 from surveys.recruiters import submissions
-from surveys.recruiters.base import Report
-from surveys.recruiters.link import claim_of
 from surveys.recruiters.models import Submission
 
 
@@ -49,9 +47,7 @@ def confirm_ids(
     taken, listed = _listed_ids(path, ours, column=column)
     with study_lock(study.pk):
         newcomers = [visit for visit in visits.filter(verified=False) if visit.worker_id in listed]
-        for visit in newcomers:
-            report = Report(claim_of(visit.remote_id), "", Submission.State.WORKING)
-            submissions.record(visit.recruitment, report)
+        submissions.confirm_visits(study, newcomers)
         others = list(visits.filter(verified=False))
         for visit in others if drop_others else []:
             submissions.lapse(visit)

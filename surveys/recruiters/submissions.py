@@ -1,18 +1,20 @@
 """Record what a platform says of a submission, and make the rater's work count or not to match."""
 
 import hashlib
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Q
 from django.utils import timezone
 
 from evalsuite.core.audit import audit
+from evalsuite.core.bulk import batches
 from surveys import quota
 from surveys.exclusions import Reason, exclude_rater, restore_rater
 from surveys.journey import Stage
 from surveys.locking import study_lock
-from surveys.models import Rater, Slot
-from surveys.payments.ledger import record_reward
+from surveys.models import Rater, Slot, Study
+from surveys.payments import ledger
 from surveys.recruiters import doubts
 from surveys.recruiters.base import Claim, Recruiter, Report
 from surveys.recruiters.models import Listing, Recruitment, Submission
@@ -44,32 +46,53 @@ def record_all(listing: Listing, reports: Iterable[Report]) -> None:
             record(recruitment, report)
 
 
+def for_claim(recruitment: Recruitment, claim: Claim) -> Submission:
+    """Found, or made unverified. The caller holds the study's lock."""
+    key, known = claim_key(recruitment, claim), recruitment.submissions.select_related("rater")
+    try:
+        return known.get(key=key)
+    except Submission.DoesNotExist:
+        ids = {"remote_id": claim.remote_id, "worker_id": claim.worker_id}
+        return recruitment.submissions.create(key=key, **ids)
+
+
 def record(recruitment: Recruitment, report: Report) -> Submission:
-    claim = report.claim
     with study_lock(recruitment.study_id):
-        submission, _ = recruitment.submissions.get_or_create(
-            key=claim_key(recruitment, claim),
-            defaults={"remote_id": claim.remote_id, "worker_id": claim.worker_id},
-        )
+        submission = for_claim(recruitment, report.claim)
         if report.state in _CANNOT_FOLLOW.get(submission.state, ()):
             return submission
-        moved = submission.state != report.state or not submission.verified
+        was = submission.state if submission.verified else None
         if submission.listing_id is None:
             submission.listing = recruitment.listings.filter(remote_id=report.listing_id).first()
         submission.state, submission.verified = report.state, True
         submission.seconds = report.seconds or submission.seconds
         if report.return_requested:
             submission.return_requested, submission.pay_at = True, None
-        if moved:
-            _after_move(submission)
+        if was != report.state:
+            _after_move(submission, was)
         if report.doubt and not submission.doubt.startswith(report.doubt):
             submission.doubt, submission.pay_at, submission.decision = report.doubt, None, ""
         if _carried_out(submission):
             submission.decision = ""
         submission.save()
-        if moved:
+        if was is None:
             lapse_rivals(submission)
     return submission
+
+
+def confirm_visits(study: Study, visits: Sequence[Submission]) -> None:
+    """Record that a panel lists these visitors. The caller holds the study's lock."""
+    everyone = Submission.objects.filter(recruitment__study=study)
+    turns = Counter(everyone.values_list("worker_id", flat=True))
+    # For a first visit that has not lapsed, `record` would only set two flags.
+    plain = {v.pk for v in visits if v.state == State.WORKING and turns[v.worker_id] == 1}
+    for ids in batches(plain):
+        Submission.objects.filter(pk__in=ids).update(verified=True)
+        Rater.objects.filter(submission__in=ids).update(confirmed=True)
+    for visit in visits:
+        if visit.pk not in plain:
+            report = Report(Claim(visit.remote_id, visit.worker_id), "", State.WORKING)
+            record(visit.recruitment, report)
 
 
 def _carried_out(submission: Submission) -> bool:
@@ -82,13 +105,19 @@ def _carried_out(submission: Submission) -> bool:
     return submission.state != State.SUBMITTED
 
 
-def _after_move(submission: Submission) -> None:
+def _after_move(submission: Submission, was: str | None) -> None:
+    """`was` is what the platform last said of it, if anything."""
     submission.doubt, submission.pay_at, submission.decision = "", None, ""
-    rater = submission.rater
-    if rater:
-        _follow(submission, rater)
+    # Paying for work that was handed in changes nothing about whether it counts.
+    if submission.rater and (was, submission.state) != (State.SUBMITTED, State.APPROVED):
+        _follow(submission, submission.rater)
+    # The platform has taken back a time-out, and will pay the reward itself.
+    reopened = was == State.TIMED_OUT and submission.state in (State.SUBMITTED, State.APPROVED)
+    paid_late = reopened and not ledger.withdraw_late_reward(submission)
     if submission.state == State.APPROVED:
-        record_reward(submission)
+        ledger.record_reward(submission)
+    elif paid_late:
+        submission.doubt = "Its reward was sent as a bonus when it timed out, so paying doubles it."
     elif submission.state == State.REJECTED:
         study_id = submission.recruitment.study_id
         audit(study_id=study_id, action="work rejected", detail=submission.name)
@@ -102,7 +131,8 @@ def _finished_too_late(submission: Submission) -> bool:
 
 
 def _follow(submission: Submission, rater: Rater) -> None:
-    Rater.objects.filter(pk=rater.pk).update(confirmed=True)
+    if not rater.confirmed:
+        Rater.objects.filter(pk=rater.pk).update(confirmed=True)
     gone = submission.state in (State.REJECTED, State.RETURNED, State.TIMED_OUT)
     if gone and not _finished_too_late(submission):
         exclude_rater(rater, reason=Reason.PLATFORM, note=State(submission.state).label.lower())

@@ -6,6 +6,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from evalsuite.core.addresses import client_address
+from surveys.journey import load_plan
 from surveys.rater import pages
 from surveys.raters import TooManyRaters, rater_path
 from surveys.recruiters.arrivals import TurnedAway, arrive
@@ -26,20 +27,20 @@ def entry(request: HttpRequest, key: str) -> HttpResponse:
     recruitment = _find(key)
     if recruitment is None:
         return pages.unknown_link()
-    study = recruitment.study
-    if study.simulated:
-        return pages.notice(study, "unavailable", status=403)
+    plan = load_plan(recruitment.study.key, recruitment.study.revision)
+    if recruitment.study.simulated:
+        return pages.notice(plan, "unavailable", status=403)
     params = {name: str(request.GET[name]) for name in request.GET}
     try:
         rater = arrive(recruitment, params, address=client_address(request))
     except Preview:
-        return pages.notice(study, "preview")
+        return pages.notice(plan, "preview")
     except NotRecognised:
-        return pages.notice(study, "not_recognised", status=403)
+        return pages.notice(plan, "not_recognised", status=403)
     except TurnedAway as refusal:
-        return pages.notice(study, refusal.notice, leave=refusal.leave)
+        return pages.notice(plan, refusal.notice, leave=refusal.leave)
     except TooManyRaters:
-        return pages.notice(study, "unavailable", status=429)
+        return pages.notice(plan, "unavailable", status=429)
     headers = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
     return HttpResponseRedirect(rater_path(rater), headers=headers)
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from html import escape
@@ -102,7 +103,8 @@ class Prolific(Platform):
         project = self._setting("PROLIFIC_PROJECT_ID", "the id in your Prolific project's address")
         workspace = self._client.get(f"/projects/{project}/", replies.Project).workspace
         codes = {kind: secrets.token_hex(4).upper() for kind in _CODES}
-        self.recruitment.notes.update(project=project, workspace=workspace, codes=codes)
+        chosen = {"project": project, "workspace": workspace, "codes": codes}
+        self.recruitment.notes = chosen | self.recruitment.notes
         balance = self._client.get(f"/workspaces/{workspace}/balance/", replies.Balance)
         reward = self.recruitment.reward_cents
         one_place = {"reward": reward, "total_available_places": 1}
@@ -216,6 +218,11 @@ class Prolific(Platform):
         self._client.write("PATCH", f"/studies/{listing.remote_id}/", places, harmless=True)
 
     def move(self, listing: Listing) -> None:
+        if listing.state == Listing.State.STOPPED:
+            raise Refused(
+                "The study was stopped on Prolific's site, where only a paused one can be resumed. "
+                f"Run `evalsuite crowd stop {self.recruitment.study.name}`, and publish again."
+            )
         opening = "PUBLISH" if listing.state == Listing.State.DRAFT else "START"
         closing: dict[str, str] = {Listing.State.PAUSED: "PAUSE", Listing.State.STOPPED: "STOP"}
         action = {"action": closing.get(listing.wanted_state, opening)}
@@ -261,6 +268,11 @@ class Prolific(Platform):
             reasons = {"request_return_reasons": [submission.message]}
             self._client.write("POST", f"{path}request-return/", reasons)
             return self.report(submission)
+        if submission.state == Submission.State.REJECTED:
+            # Only work that awaits review can be approved. An earlier try may have got it there.
+            with suppress(Refused):
+                unreject = {"action": "UNREJECT"}
+                self._client.write("POST", f"{path}transition/", unreject, harmless=True)
         body = {"action": submission.decision.upper()}
         if submission.decision == Submission.Decision.REJECT:
             body |= {"message": submission.message, "rejection_category": submission.category}

@@ -8,7 +8,7 @@ from evalsuite.core.errors import InputError
 from evalsuite.core.signals import home_restored
 from surveys.payments import bonuses, ledger, payouts
 from surveys.payments.summary import pay_summary
-from surveys.recruiters import calls, publishing
+from surveys.recruiters import calls, publishing, review
 from surveys.recruiters.base import recruiter_for
 from surveys.recruiters.models import Payment
 from surveys.recruiters.stand_in import Fault
@@ -241,3 +241,40 @@ def test_a_restored_backup_does_not_pay_again_what_the_old_home_paid(
     assert publishing.latest(market.study).state == "paused"
     payouts.resolve(payment, "paid")
     assert ledger.spent_cents(market.recruitment) == market.platform.spent_cents
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_late_reward_that_prolifics_own_approval_replaces_is_neither_paid_nor_wage(
+    prolific, clock, refused
+):
+    recruitment = prolific.publish(budget=100)
+    prolific.worker().finish(seconds=900)
+    late = prolific.worker().rate_all()
+    clock.advance(hours=1)
+    prolific.sync()
+    review.decide(late.submission, "approve")
+    if refused:
+        late.submission.payments.update(state="refused")
+
+    prolific.platform.set_status(prolific.platform.submissions[late.turn.id], "APPROVED")
+    prolific.sync()
+
+    assert late.submission.payments.get(kind="late_reward").state == "cancelled"
+    assert (prolific.paid("reward"), prolific.paid("bonus")) == ([200, 200], [])
+    # Fifteen minutes at $12 an hour is $3, and each of the two has had $2.
+    assert [line.amount_cents for line in bonuses.plan_top_up(recruitment).payments] == [100, 100]
+
+
+def test_work_paid_as_a_bonus_is_not_paid_again_when_prolific_takes_its_time_out_back(
+    prolific, clock
+):
+    prolific.publish(budget=100, review_hours=0)
+    late = prolific.worker().rate_all()
+    clock.advance(hours=1)
+    prolific.sync()
+
+    prolific.platform.set_status(prolific.platform.submissions[late.turn.id], "AWAITING REVIEW")
+    prolific.sync()
+
+    assert (prolific.paid("reward"), prolific.paid("bonus")) == ([], [200])
+    assert "paying doubles it" in review.queue(prolific.study).get().doubt

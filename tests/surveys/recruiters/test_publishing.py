@@ -264,3 +264,15 @@ def test_keeping_out_raters_who_cannot_be_recognised_is_refused(market):
     make_study(name="by-link")
     with pytest.raises(InputError, match="hired nobody through"):
         market.publish(exclude_raters_of=["by-link"])
+
+
+def test_a_study_stopped_on_prolifics_site_says_how_to_hire_again(prolific):
+    prolific.publish()
+    [there] = prolific.platform.studies.values()
+    there.switch = "STOPPED"
+    prolific.sync()
+
+    publishing.change_recruiting(prolific.recruitment, "live")
+
+    [problem] = prolific.sync()
+    assert "evalsuite crowd stop study" in problem and prolific.vacant == 0

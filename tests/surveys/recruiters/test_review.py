@@ -3,8 +3,9 @@ import pytest
 from evalsuite.core.errors import InputError
 from surveys.payments import ledger
 from surveys.rater.exits import exit_for
-from surveys.recruiters import review
+from surveys.recruiters import calls, review
 from surveys.recruiters.base import Exit
+from surveys.recruiters.stand_in import Fault
 from surveys.recruiters.status import review_rows
 from surveys.status import progress
 from surveys.studies import change_state
@@ -177,3 +178,21 @@ def test_finished_work_that_timed_out_is_paid_as_a_bonus_or_not_used(prolific, c
 
     assert prolific.paid("bonus") == [200] * pays and prolific.paid("reward") == []
     assert progress(prolific.study).valid == 2 * pays and doubts(prolific) == []
+
+
+@pytest.mark.parametrize("lets_through", [0, 1])
+def test_reversing_a_rejection_on_prolific_survives_an_outage_at_each_of_its_calls(
+    prolific, lets_through
+):
+    prolific.publish()
+    hasty = prolific.worker().finish(seconds=30)
+    prolific.sync()
+    review.decide(hasty.submission, "reject", message=LONG_MESSAGE, category="OTHER")
+    prolific.sync()
+
+    review.decide(hasty.submission, "approve")
+    prolific.fail_next("approve", *[None] * lets_through, *[Fault.LOSE_REPLY] * calls.ATTEMPTS)
+    assert prolific.sync()
+
+    assert prolific.sync() == [] and prolific.paid("reward") == [200]
+    assert hasty.submission.state == "approved" and doubts(prolific) == []

@@ -21,8 +21,14 @@ WORKSPACE = "0" * 24
 _MOVES = {
     "PUBLISH": (("UNPUBLISHED",), "ACTIVE"),
     "PAUSE": (("ACTIVE",), "PAUSED"),
-    "START": (("PAUSED", "AWAITING REVIEW", "COMPLETED"), "ACTIVE"),
+    "START": (("PAUSED",), "ACTIVE"),
     "STOP": (("ACTIVE", "PAUSED"), "STOPPED"),
+}
+#: For each action on a submission: the status that it needs, and the one that it leaves.
+_DECISIONS = {
+    "APPROVE": ("AWAITING REVIEW", "APPROVED"),
+    "REJECT": ("AWAITING REVIEW", "REJECTED"),
+    "UNREJECT": ("REJECTED", "AWAITING REVIEW"),
 }
 _CATEGORIES = ("FAILED_CHECK", "LOW_EFFORT", "TOO_QUICKLY", "NO_DATA", "OTHER")
 #: Each operation's method and path. `*` is an id.
@@ -231,14 +237,13 @@ class ResearcherApi(StandIn, ABC):
 
     def _move_submission(self, asked: Json, submission_id: str) -> Json:
         work = self._submission(submission_id)
-        status = {"APPROVE": "APPROVED", "REJECT": "REJECTED"}.get(asked.get("action", ""), "")
+        needed, status = _DECISIONS.get(asked.get("action", ""), ("", ""))
         _require(status, "Unknown action.")
         if status == "REJECTED":
             _require(len(asked.get("message", "")) >= 100, "The message needs 100 characters.")
             _require(asked.get("rejection_category") in _CATEGORIES, "Unknown category.")
         if work.status != status:
-            allowed = work.status in ("AWAITING REVIEW", "REJECTED")
-            _require(allowed, f"The submission is {work.status}.")
+            _require(work.status == needed, f"The submission is {work.status}.")
             self.set_status(work, status)
         return {"id": work.id, "status": work.status, "participant": work.participant}
 
