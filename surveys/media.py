@@ -112,9 +112,7 @@ def _copy_streams(source: Path, target: Path) -> None:
     streaming = {"movflags": "faststart"} if target.suffix in (".mp4", ".m4a") else {}
     try:
         with (
-            av.open(
-                source, options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            ) as old,
+            av.open(source, options={"format_whitelist": _CONTAINERS}) as old,
             av.open(target, "w", options=streaming) as new,
         ):
             moving = old.streams.video if CONTENT_TYPES[target.suffix].startswith("video") else ()

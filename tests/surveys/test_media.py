@@ -75,7 +75,7 @@ def test_sound_and_film_keep_their_content_and_lose_their_tags(tmp_path, suffix,
             frames = [av.AudioFrame.from_ndarray(samples, format="s16", layout="mono")]
             frames[0].sample_rate = 48000
         else:
-            stream.width = stream.height = 16
+            stream.codec_context.width = stream.codec_context.height = 16
             shots = rng.integers(0, 256, (3, 16, 16, 3), dtype=np.uint8)
             frames = [av.VideoFrame.from_ndarray(shot) for shot in shots]
         for frame in [*frames, None]:
@@ -85,6 +85,19 @@ def test_sound_and_film_keep_their_content_and_lose_their_tags(tmp_path, suffix,
 
     assert (holds_name(path), holds_name(clean)) == (True, False)
     assert np.array_equal(decoded(clean), decoded(path))
+
+
+def test_a_tag_that_is_not_utf8_does_not_stop_a_sound(tmp_path):
+    path = tmp_path / "a.wav"
+    with av.open(path, "w") as file:
+        stream = file.add_stream("pcm_s16le", rate=8000)
+        file.metadata["title"] = "Cafe"
+        frame = av.AudioFrame.from_ndarray(np.ones((1, 800), np.int16), "s16", "mono")
+        frame.sample_rate = 8000
+        file.mux(stream.encode(frame))
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+
+    assert np.array_equal(decoded(stored(path, "audio")), decoded(path))
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.png", "image"), ("a.wav", "audio")])
