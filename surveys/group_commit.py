@@ -22,7 +22,8 @@ _writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="sqlite-writer")
 def commit_with_others(work: Callable[[], T]) -> T:
     """Run `work` in a transaction. It must touch only the database: it may be run twice."""
     if connection.in_atomic_block:
-        return work()
+        with write_transaction():
+            return work()
     outcome: Future[T] = Future()
     _waiting.append((work, outcome))
     _writer.submit(_drain)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from django.db import connection
 from django.utils import timezone
@@ -76,15 +76,22 @@ def look(ticket: Ticket) -> Visit | None:
     return _with_text(Visit(load_plan(ticket.study_key, seat.revision), seat)) if seat else None
 
 
-def respond(ticket: Ticket, form: Form) -> Visit | None:
-    """Act on a rater's form, once however often it is sent, and move them to their next page."""
+def respond(ticket: Ticket, form: Form, *, newcomer: sql.Newcomer | None = None) -> Visit | None:
+    """Act on a rater's form, once however often it is sent, and move them to their next page.
+
+    A `newcomer` is admitted first. Without one, None means that the rater has not begun.
+    """
+    study_id = _study_id(ticket.study_key)
+    work = partial(_respond, study_id, ticket, form, newcomer)
     if connection.vendor == "sqlite":
-        # SQLite has one writer, so there every holder of the lock is alone.
-        return commit_with_others(lambda: _respond(ticket, form, alone=True))
+        # SQLite has one writer, so there every transaction holds the study's lock alone.
+        return commit_with_others(partial(work, alone=True))
     try:
-        return _respond(ticket, form, alone=False)
+        with study_lock(study_id, shared=True):
+            return work(alone=False)
     except leasing.NeedsStudyLock:
-        return _respond(ticket, form, alone=True)
+        with study_lock(study_id):
+            return work(alone=True)
 
 
 def can_go_on(visit: Visit) -> bool:
@@ -100,27 +107,29 @@ def can_go_on(visit: Visit) -> bool:
     )
 
 
-def _respond(ticket: Ticket, form: Form, *, alone: bool) -> Visit | None:
-    study_id = _study_id(ticket.study_key)
-    with study_lock(study_id, shared=not alone):
-        seat = sql.read_seat(study_id, ticket.rater_key, lock=True)
-        if seat is None:
-            return None
-        visit = Visit(load_plan(ticket.study_key, seat.revision), seat)
-        if form.get("step") == str(seat.step):
-            try:
-                _advance(visit, form, alone=alone)
-            except Incomplete as refusal:
-                visit.missing = refusal.fields
-            else:
-                seat.step += 1
-                sql.save_seat(seat)
-        return _with_text(visit)
+def _respond(
+    study_id: int, ticket: Ticket, form: Form, newcomer: sql.Newcomer | None, *, alone: bool
+) -> Visit | None:
+    if newcomer:
+        sql.insert_rater(study_id, ticket.rater_key, newcomer, now=timezone.now())
+    seat = sql.read_seat(study_id, ticket.rater_key, lock=True)
+    if seat is None:
+        return None
+    visit = Visit(load_plan(ticket.study_key, seat.revision), seat)
+    if form.get("step") == str(seat.step):
+        try:
+            _advance(visit, form, alone=alone)
+        except Incomplete as refusal:
+            visit.missing = refusal.fields
+        else:
+            seat.step += 1
+            sql.save_seat(seat)
+    return _with_text(visit)
 
 
 def _with_text(visit: Visit) -> Visit:
     if visit.seat.item_id:
-        visit.text = sql.read_page(visit.seat.item_id, visit.seat.shown)
+        visit.text = sql.read_page(visit.seat.shown)
     return visit
 
 
@@ -129,9 +138,8 @@ def _advance(visit: Visit, form: Form, *, alone: bool) -> None:
     if seat.stage == Stage.RATING:
         # With no answers, the rater is passing over a page that went to someone else.
         if seat.item_id and not ("skip" in form and page_is_gone(seat)):
-            check = sql.read_check(seat.item_id)
-            answers = read_answers(spec, form, outputs=len(seat.shown), has_check=bool(check))
-            leasing.record_judgment(seat, spec, answers=answers, check=check, alone=alone)
+            answers = read_answers(spec, form, outputs=len(seat.shown), has_check=bool(seat.check))
+            leasing.record_judgment(seat, spec, answers=answers, alone=alone)
     elif seat.stage in ENDINGS:
         if can_go_on(visit):
             seat.stage = Stage.RATING
@@ -148,7 +156,7 @@ def page_is_gone(seat: Seat) -> bool:
 
 def _deal(visit: Visit, *, alone: bool) -> None:
     seat, spec = visit.seat, visit.plan.spec
-    seat.slot_id = seat.item_id = None
+    seat.slot_id = seat.item_id = seat.check = None
     wants_more = seat.pages_done < visit.plan.pages
     if seat.barred or (wants_more and seat.study_state in NOT_DEALING):
         return
@@ -164,17 +172,20 @@ def _deal(visit: Visit, *, alone: bool) -> None:
 def _move(seat: Seat, stage: str) -> None:
     seat.stage = stage
     if stage in ENDINGS:
-        Rater.objects.filter(pk=seat.rater_id).update(finished_at=timezone.now())
+        seat.finished_at = timezone.now()
 
 
 def _answer_other_page(seat: Seat, spec: StudySpec, form: Form) -> str:
     """Store the answer to a page before or after the rating, and name the next stage."""
-    rater = Rater.objects.filter(pk=seat.rater_id)
+
+    def store(**fields: object) -> None:
+        Rater.objects.filter(pk=seat.rater_id).update(**fields)
+
     match seat.stage:
         case Stage.CONSENT:
             if "decline" in form:
                 return Stage.DECLINED
-            rater.update(consent_text=spec.consent, consented_at=timezone.now())
+            store(consent_text=spec.consent, consented_at=timezone.now())
         case Stage.PRACTICE:
             outputs = len(spec.practice[seat.turn].outputs)
             read_answers(spec, form, outputs=outputs, has_check=False)
@@ -189,10 +200,10 @@ def _answer_other_page(seat: Seat, spec: StudySpec, form: Form) -> str:
                 return seat.stage if seat.turn < COMPREHENSION_ATTEMPTS else Stage.UNQUALIFIED
         case Stage.QUESTIONNAIRE:
             replies = read_questions(spec.questionnaire, form)
-            rater.update(background={spec.questionnaire[k].key: v for k, v in replies.items()})
+            store(background={spec.questionnaire[k].key: v for k, v in replies.items()})
         case Stage.COMMENT:
             if comment := read_text(form, "comment"):
-                rater.update(comment=comment)
+                store(comment=comment)
             return Stage.FINISHED
     seat.turn = 0
     return _next_stage(spec, after=seat.stage)

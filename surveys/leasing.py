@@ -11,7 +11,7 @@ from surveys.exclusions import exclude_rater
 from surveys.locking import study_lock
 from surveys.models import Exclusion, Judgment, Rater, Slot, Study
 from surveys.spec import StudySpec
-from surveys.sql import Seat, Statement
+from surveys.sql import Seat
 
 _ON_OFFER = (Slot.State.OPEN, Slot.State.WAITING)
 
@@ -20,10 +20,9 @@ class NeedsStudyLock(Exception):
     """This step moves other raters' slots: roll back, and repeat it holding the lock alone."""
 
 
-def record_judgment(
-    seat: Seat, spec: StudySpec, *, answers: Answers, check: Statement | None, alone: bool
-) -> None:
+def record_judgment(seat: Seat, spec: StudySpec, *, answers: Answers, alone: bool) -> None:
     """Store the answers to the page in hand. They are kept even if they cannot be counted."""
+    check = seat.check
     failed = check is not None and answers.check != check.answer
     reasons = [Exclusion.Reason.FAILED_CHECK] if failed else []
     if seat.study_state == Study.State.CLOSED:
@@ -34,7 +33,6 @@ def record_judgment(
     judgment_id = sql.insert_judgment(
         seat,
         answers=answers.by_criterion,
-        check_id=check.id if check else None,
         check_answer=answers.check,
         comment=answers.comment,
         counted=counted,
@@ -47,7 +45,6 @@ def record_judgment(
         checks.review_failure(rater_id=seat.rater_id, check_id=check.id, rule=spec.checks)
         seat.barred = Rater.objects.values_list("barred", flat=True).get(pk=seat.rater_id)
     seat.pages_done += 1
-    seat.slot_id = seat.item_id = None
 
 
 def _set_aside(

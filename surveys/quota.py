@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from random import Random
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
 from evalsuite.core.bulk import batches
-from surveys.models import Check, Exclusion, Judgment, Rater, Slot, Study
+from surveys import sql
+from surveys.models import Judgment, Rater, Slot, Study
 
 FREE = (Slot.State.OPEN, Slot.State.HELD)
 PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
@@ -20,27 +21,19 @@ PAST_RATING = (Rater.Stage.COMMENT, Rater.Stage.FINISHED)
 
 def settle(item_ids: Iterable[int]) -> None:
     """Bring these items' slots into line with the exclusions and held checks now in force."""
-    page_excluded = Exists(Exclusion.objects.in_force().filter(judgment=OuterRef("pk")))
-    excluded = Q(page_excluded) | ~Q(rater__barred="")
     for items in batches(set(item_ids)):
-        judgments = Judgment.objects.filter(item_id__in=items)
-        slots = Slot.objects.filter(item_id__in=items)
-
-        lost = judgments.filter(excluded, counted=True)
-        slots.filter(pk__in=lost.values("slot_id")).update(state=Slot.State.OPEN)
-        lost.update(counted=False)
-
-        spares = judgments.filter(counted=False).exclude(excluded)
-        spares.filter(slot__isnull=True).update(counted=True)
-        _seat_spares(spares, slots.filter(state__in=FREE))
-
-        held = Q(item__prompt__attention_check__state=Check.State.HELD)
-        slots.filter(held, state=Slot.State.OPEN).update(state=Slot.State.HELD)
-        slots.filter(~held, state=Slot.State.HELD).update(state=Slot.State.OPEN)
+        sql.unseat_excluded(items)
+        if spare_ids := sql.spare_judgments(items):
+            free_slots = Slot.objects.filter(item_id__in=items, state__in=FREE)
+            _seat_spares(Judgment.objects.filter(pk__in=spare_ids), free_slots)
+        sql.follow_held_checks(items)
 
 
 def _seat_spares(spares: QuerySet[Judgment], free_slots: QuerySet[Slot]) -> None:
-    waiting = list(spares.order_by("pk").select_related("rater").defer("answers"))
+    spares.filter(slot=None).update(counted=True)  # Imported judgments need no slot.
+    waiting = list(
+        spares.exclude(slot=None).order_by("pk").select_related("rater").defer("answers")
+    )
     if not waiting:
         return
     free: dict[int, dict[int, int]] = defaultdict(dict)

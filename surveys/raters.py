@@ -7,14 +7,13 @@ from datetime import timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.signing import BadSignature, Signer
-from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from evalsuite.core.audit import audit
 from evalsuite.core.errors import InputError, suggestion
-from surveys import signals
-from surveys.journey import Ticket, first_stage
+from surveys import signals, sql
+from surveys.journey import Plan, Ticket, first_stage, load_plan
 from surveys.locking import study_lock
 from surveys.models import Rater, Study
 from surveys.models.study import new_key
@@ -51,37 +50,44 @@ def find_rater(study: Study, name: str) -> Rater:
     raise InputError(f"{study.name!r} has no rater {name!r}. {suggestion(name, known)}")
 
 
+def link_admits(plan: Plan, door: sql.Door) -> bool:
+    """Whether anyone who has the study's link may begin, while it is open.
+
+    Not while a platform's raters may be at work: each could read the link off their own address,
+    and take the pages that others are being paid to rate.
+    """
+    return plan.mode != Study.Mode.SIMULATED and plan.spec.access == "link" and not door.recruiting
+
+
+def takes_link_raters(study: Study) -> bool:
+    door = sql.read_door(study.key)
+    return door is not None and link_admits(load_plan(study.key, door.revision), door)
+
+
 def admit(
     study: Study,
     *,
     source: str,
-    key: str | None = None,
     confirmed: bool = True,
-    label: str = "",
     address: str = "",
 ) -> Rater:
-    """Add a rater, or find the one who already has this key."""
+    _keep_apart(study, source=source)
+    key = new_key()
+    with study_lock(study.pk, shared=True):
+        newcomer = sql.Newcomer(
+            source, first_stage(study.spec), confirmed, address_hash=count_arrival(address)
+        )
+        sql.insert_rater(study.pk, key, newcomer, now=timezone.now())
+        return study.raters.get(key=key)
+
+
+def _keep_apart(study: Study, *, source: str) -> None:
     if study.simulated != (source == "simulated"):
         raise InputError("Simulated raters and people never share a study.")
-    with study_lock(study.pk, shared=True):
-        rater, created = Rater.objects.get_or_create(
-            study=study,
-            key=key or new_key(),
-            defaults={
-                "source": source,
-                "confirmed": confirmed,
-                "label": label,
-                "stage": first_stage(study.spec),
-                "address_hash": _count_arrival(address),
-            },
-        )
-        if created:
-            rater.name = f"{'simulated-' if study.simulated else 'r'}{rater.pk}"
-            rater.save(update_fields=["name"])
-    return rater
 
 
-def _count_arrival(address: str) -> str:
+def count_arrival(address: str) -> str:
+    """The hash by which a visitor's address is remembered. Raises `TooManyRaters`."""
     try:
         parsed = ipaddress.ip_address(address)
     except ValueError:
@@ -98,15 +104,21 @@ def _count_arrival(address: str) -> str:
     return digest
 
 
-@transaction.atomic
 def invite(study: Study, *, labels: Sequence[str], actor: User | None = None) -> list[Rater]:
     """Make a personal link for each label. Inviting a label again gives the same link."""
     wanted = list(dict.fromkeys(label.strip() for label in labels if label.strip()))
     if not 0 < len(wanted) <= MAX_INVITATIONS or max(map(len, wanted)) > 200:
         raise InputError(f"Give 1 to {MAX_INVITATIONS} names of at most 200 characters each.")
-    known = {rater.label: rater for rater in study.raters.filter(source="invitation")}
-    audit(study_id=study.pk, action="raters invited", detail=str(len(wanted)), actor=actor)
-    return [known.get(name) or admit(study, source="invitation", label=name) for name in wanted]
+    _keep_apart(study, source="invitation")
+    invited = study.raters.filter(source="invitation")
+    with study_lock(study.pk):
+        known = set(invited.values_list("label", flat=True))
+        for label in (label for label in wanted if label not in known):
+            newcomer = sql.Newcomer("invitation", first_stage(study.spec), label=label)
+            sql.insert_rater(study.pk, new_key(), newcomer, now=timezone.now())
+        audit(study_id=study.pk, action="raters invited", detail=str(len(wanted)), actor=actor)
+    by_label = {rater.label: rater for rater in invited}
+    return [by_label[label] for label in wanted]
 
 
 def erase_rater(rater: Rater, *, actor: User | None = None) -> None:

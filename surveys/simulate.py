@@ -7,7 +7,7 @@ from random import Random
 from django.db import transaction
 
 from evalsuite.core.errors import InputError
-from surveys import answers, journey, quota, signals, sql
+from surveys import answers, journey, quota, signals
 from surveys.exclusions import exclude_rater
 from surveys.journey import Stage, Ticket, Visit
 from surveys.locking import study_lock
@@ -138,7 +138,7 @@ class SimulatedRater:
         if not seat.item_id:
             return {}
         form = self._rate(spec, lambda name: [self._read(pk, name) for pk in seat.shown])
-        if check := sql.read_check(seat.item_id):
+        if check := seat.check:
             knows = not self.careless or self.rng.random() < 0.5
             form["check"] = str(check.answer == knows).lower()
         return form

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from surveys import journey, sql
+from surveys import journey
 from surveys.answers import choice_field, confidence_field, score_field
 from surveys.models import Output, Study
 from surveys.outputs_file import read_outputs
@@ -75,7 +75,7 @@ class Person:
                 left, right = values
                 side = "tie" if left == right else "left" if left > right else "right"
                 form |= {choice_field(index): side, confidence_field(index): "4"}
-        if check := sql.read_check(self.seat.item_id):
+        if check := self.seat.check:
             form["check"] = str(check.answer == passes).lower()
         return form
 

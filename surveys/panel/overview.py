@@ -13,7 +13,7 @@ from surveys.panel.frame import PanelRequest, Tab, page
 from surveys.panel.frame.navigation import CARDS
 from surveys.payments.cost import estimate_cost
 from surveys.payments.money import show
-from surveys.rater.exits import takes_link_raters
+from surveys.raters import takes_link_raters
 from surveys.review.latest import latest_review
 from surveys.status import progress
 
@@ -52,7 +52,7 @@ def _plan(study: Study) -> dict[str, Any]:
 def _collection(request: PanelRequest, study: Study) -> dict[str, Any]:
     pages, latest = progress(study), latest_review(study)
     # Whoever has the link can add judgments, which a viewer may not.
-    shares_link = request.can_edit and not study.simulated and takes_link_raters(study)
+    shares_link = request.can_edit and takes_link_raters(study)
     return {
         "progress": pages,
         "share": pages.valid / pages.slots if pages.slots else None,

@@ -1,29 +1,20 @@
-"""Choose and draw the page that a rater is on."""
+"""Choose the page that a rater is on."""
 
-import hashlib
-from collections.abc import Sequence
-from functools import cache, lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.http import HttpResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
 
-from surveys import answers, journey, sql
+from surveys import journey, sql
 from surveys.answers import Form
 from surveys.journey import Plan, Stage, Ticket, Visit
-from surveys.models import Exclusion, Study
+from surveys.models import Exclusion
+from surveys.rater.drawing import draw, from_stencil, prose
 from surveys.rater.exits import Exit, exit_for
 from surveys.raters import ticket_path
-from surveys.spec import StudySpec, Wording
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
-RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
+SHORT_PROMPT = 320
 _POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; "
     "media-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'"
@@ -35,10 +26,11 @@ _BARRED_ENDINGS: dict[str, str] = {
 }
 
 
-def first_page(study: Study, ticket: Ticket) -> HttpResponse:
-    plan = journey.load_plan(study.key, study.revision)
+def first_page(plan: Plan, ticket: Ticket) -> HttpResponse:
     template = journey.first_stage(plan.spec)
-    return _render(template, plan, path=ticket_path(ticket), step=0, is_entry=True)
+    return _respond(
+        from_stencil(template, plan, {"path": ticket_path(ticket)}, step=0, is_entry=True)
+    )
 
 
 def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
@@ -54,27 +46,24 @@ def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
         return _ending(plan, ending, leave=exit_for(visit))
     if seat.stage in (Stage.PRACTICE, Stage.FEEDBACK):
         practice = plan.spec.practice[seat.turn]
-        return _render(
-            plan.spec.kind,
+        return _rating_page(
             plan,
-            text=sql.PageText(practice.prompt, practice.outputs),
+            sql.PageText(practice.prompt, practice.outputs),
+            done=seat.turn,
+            total=len(plan.spec.practice),
             practice=True,
             feedback=practice.feedback if seat.stage == Stage.FEEDBACK else "",
-            number=seat.turn + 1,
-            total=len(plan.spec.practice),
             **page,
         )
     if seat.stage != Stage.RATING:
         return _render(seat.stage, plan, turn=seat.turn, **page)
     if visit.text and (visit.missing or not journey.page_is_gone(seat)):
-        return _render(
-            plan.spec.kind,
+        return _rating_page(
             plan,
-            text=visit.text,
-            practice=False,
-            feedback="",
-            number=seat.pages_done + 1,
+            visit.text,
+            done=seat.pages_done,
             total=plan.pages,
+            check=seat.check.text if seat.check else "",
             # A check that is always last is soon answered without reading.
             check_first=(seat.rater_id + seat.step) % 2 == 0,
             **page,
@@ -84,11 +73,8 @@ def current_page(visit: Visit, *, path: str, form: Form | None) -> HttpResponse:
     return _render("resume", plan, **page)
 
 
-def notice(
-    study: Study, name: str, *, status: int = 200, leave: Exit | None = None
-) -> HttpResponse:
+def notice(plan: Plan, name: str, *, status: int = 200, leave: Exit | None = None) -> HttpResponse:
     """A page with no form, whose heading is the phrase `name` of the study's wording."""
-    plan = journey.load_plan(study.key, study.revision)
     return _ending(plan, name, status=status, leave=leave, is_entry=True)
 
 
@@ -110,20 +96,43 @@ def _ending(plan: Plan, name: str, *, leave: Exit | None = None, **context: Any)
     return response
 
 
-def _render(template: str, plan: Plan | None, *, status: int = 200, **context: Any) -> HttpResponse:
-    language = plan.spec.language if plan else "en"
-    html = (
-        _templates()
-        .get_template(f"{template}.html")
-        .render(
-            plan=plan,
-            spec=plan.spec if plan else None,
-            words=plan.spec.wording if plan else Wording(),
-            language=language,
-            direction="rtl" if language.partition("-")[0].lower() in RIGHT_TO_LEFT else "ltr",
-            **context,
+def _rating_page(
+    plan: Plan,
+    text: sql.PageText,
+    *,
+    path: str,
+    step: int,
+    form: Form,
+    missing: Sequence[str],
+    done: int,
+    check: str = "",
+    **shape: Hashable,
+) -> HttpResponse:
+    spec = plan.spec
+    outputs = [] if spec.has_media else text.outputs
+    gaps = {
+        "path": path,
+        "step": step,
+        "done": done,
+        "number": done + 1,
+        **{f"output{k}": prose(spec.shown_text(output), spec) for k, output in enumerate(outputs)},
+        **({"prompt": prose(text.prompt, spec)} if text.prompt else {}),
+        **({"check": check} if check else {}),
+    }
+    shape["outputs"] = len(text.outputs)
+    shape["short_prompt"] = len(text.prompt) < SHORT_PROMPT and text.prompt.count("\n") < 3
+    if form or missing:
+        return _respond(
+            draw(spec.kind, plan, gaps=gaps, form=form, missing=missing, **gaps, **shape)
         )
-    )
+    return _respond(from_stencil(spec.kind, plan, gaps, **shape))
+
+
+def _render(template: str, plan: Plan | None, *, status: int = 200, **context: Any) -> HttpResponse:
+    return _respond(draw(template, plan, **context), status=status)
+
+
+def _respond(html: str, *, status: int = 200) -> HttpResponse:
     headers = {
         "Content-Security-Policy": _POLICY,
         "Cache-Control": "no-store",
@@ -131,69 +140,3 @@ def _render(template: str, plan: Plan | None, *, status: int = 200, **context: A
         "Referrer-Policy": "no-referrer",
     }
     return HttpResponse(html, status=status, headers=headers)
-
-
-@cache
-def _templates() -> Environment:
-    """Jinja, which draws a page in a fraction of the time that Django's own templates take."""
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        auto_reload=False,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(fill=_fill, prose=_prose, letter=_letter)
-    templates.globals.update(answers=answers, asset=_asset, scales=_scales)
-    return templates
-
-
-def _scales(plan: Plan, position: int, form: Form, missing: Sequence[str]) -> Markup:
-    return _draw_scales(plan, position, form, missing) if form else _blank_scales(plan, position)
-
-
-@lru_cache(maxsize=1024)
-def _blank_scales(plan: Plan, position: int) -> Markup:
-    """Radio buttons are most of the work of drawing a page, and the same on every fresh one."""
-    return _draw_scales(plan, position, {}, ())
-
-
-def _draw_scales(plan: Plan, position: int, form: Form, missing: Sequence[str]) -> Markup:
-    template = _templates().get_template("scales.html")
-    return Markup(template.render(spec=plan.spec, position=position, form=form, missing=missing))
-
-
-@cache
-def _asset(name: str) -> str:
-    """A static file's address, which changes with its content."""
-    content = (Path(__file__).parent.parent / "static" / "rater" / name).read_bytes()
-    return f"{settings.STATIC_URL}rater/{name}?v={hashlib.sha256(content).hexdigest()[:8]}"
-
-
-def _fill(phrase: str, **values: object) -> str:
-    """Not `str.format`: the phrase is the researcher's text, and may hold any braces."""
-    for name, value in values.items():
-        phrase = phrase.replace(f"{{{name}}}", str(value))
-    return phrase
-
-
-def _letter(position: int) -> str:
-    return chr(ord("A") + position % 26) * (position // 26 + 1)
-
-
-def _prose(text: str, spec: StudySpec) -> Markup:
-    if spec.format == "markdown":
-        return Markup(f'<div class="prose" dir="auto">{_markdown().render(text)}</div>')
-    # Stray space around a text could be the mark of one system.
-    return Markup(f'<div class="prose plain" dir="auto">{escape(text.strip())}</div>')
-
-
-@cache
-def _markdown() -> "MarkdownIt":
-    """Without raw HTML, images or links, so that an output can neither run nor fetch anything."""
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("js-default", {"breaks": True}).disable(
-        ["image", "link", "autolink", "reference"]
-    )

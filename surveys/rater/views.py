@@ -4,46 +4,40 @@ import logging
 
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.clickjacking import xframe_options_exempt
-from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from evalsuite.core.addresses import client_address
 from surveys import journey, sql
 from surveys.answers import Form
-from surveys.journey import Ticket
-from surveys.models import Slot, Study
+from surveys.journey import Plan, Ticket
+from surveys.models import Study
 from surveys.models.study import new_key
 from surveys.rater import pages
-from surveys.rater.exits import takes_link_raters
-from surveys.raters import TooManyRaters, admit, read_ticket
+from surveys.raters import TooManyRaters, count_arrival, link_admits, read_ticket
 
 logger = logging.getLogger(__name__)
 
 
 @require_safe
-@xframe_options_exempt
 def entry(request: HttpRequest, key: str) -> HttpResponse:
     """The first page. Nothing is stored until it is sent, so link previews leave no trace."""
-    study = Study.objects.filter(key=key).first() if key.isalnum() else None
-    if study is None:
-        return pages.unknown_link()
-    return _refusal(study) or pages.first_page(study, Ticket(study.key, new_key()))
+    return (
+        _newcomer(request, Ticket(key, new_key()), None) if key.isalnum() else pages.unknown_link()
+    )
 
 
-# The signed token in the address does the work of a CSRF token: no other site knows it.
-@csrf_exempt
 @require_http_methods(["GET", "HEAD", "POST"])
-@xframe_options_exempt
 def rater_page(request: HttpRequest, token: str) -> HttpResponse:
     ticket = read_ticket(token)
     if ticket is None:
         return pages.unknown_link()
-    form: Form | None = request.POST.dict() if request.method == "POST" else None
+    form = _posted(request) if request.method == "POST" else None
     try:
+        if form is not None and form.get("step") == "0" and journey.look(ticket) is None:
+            return _newcomer(request, ticket, form)
         visit = journey.look(ticket) if form is None else journey.respond(ticket, form)
         if visit is None:
-            return _newcomer(request, ticket, form)
+            return _newcomer(request, ticket, None)
         return pages.current_page(visit, path=request.path, form=form)
     except Study.DoesNotExist:
         return pages.unknown_link()
@@ -52,31 +46,35 @@ def rater_page(request: HttpRequest, token: str) -> HttpResponse:
         return pages.not_saved(path=request.path, form=form or {})
 
 
-def _newcomer(request: HttpRequest, ticket: Ticket, form: Form | None) -> HttpResponse:
-    study = Study.objects.get(key=ticket.study_key)
-    if refusal := _refusal(study):
+def _posted(request: HttpRequest) -> Form:
+    # Reading the body first holds all of it to the limit on size, which files would escape.
+    return request.POST.dict() if request.body else {}
+
+
+def _newcomer(request: HttpRequest, ticket: Ticket, first_form: Form | None) -> HttpResponse:
+    """Show a visitor the first page or, once they send it, admit them."""
+    door = sql.read_door(ticket.study_key)
+    if door is None:
+        return pages.unknown_link()
+    plan = journey.load_plan(ticket.study_key, door.revision)
+    if refusal := _refusal(plan, door):
         return refusal
-    if form is None or form.get("step") != "0":
-        return pages.first_page(study, ticket)
+    if first_form is None:
+        return pages.first_page(plan, ticket)
     try:
-        admit(study, source="link", key=ticket.rater_key, address=client_address(request))
+        address_hash = count_arrival(client_address(request))
     except TooManyRaters:
-        return pages.notice(study, "unavailable", status=429)
-    visit = journey.respond(ticket, form)
-    return (
-        pages.current_page(visit, path=request.path, form=form) if visit else pages.unknown_link()
-    )
+        return pages.notice(plan, "unavailable", status=429)
+    newcomer = sql.Newcomer("link", journey.first_stage(plan.spec), address_hash=address_hash)
+    if visit := journey.respond(ticket, first_form, newcomer=newcomer):
+        return pages.current_page(visit, path=request.path, form=first_form)
+    return pages.unknown_link()
 
 
-def _refusal(study: Study) -> HttpResponse | None:
-    if study.simulated or not takes_link_raters(study):
-        return pages.notice(study, "unavailable", status=403)
-    if study.state == Study.State.PAUSED:
-        return pages.notice(study, "paused")
-    if study.state != Study.State.OPEN:
-        return pages.notice(study, "unavailable", status=403)
-    # A leased slot may be overdue, and only a rater who asks for work can take it over.
-    wanted = [Slot.State.OPEN.value, Slot.State.LEASED.value, Slot.State.WAITING.value]
-    if not sql.has_slots(study.pk, wanted):
-        return pages.notice(study, "no_work")
-    return None
+def _refusal(plan: Plan, door: sql.Door) -> HttpResponse | None:
+    running = door.state in (Study.State.OPEN, Study.State.PAUSED)
+    if not (running and link_admits(plan, door)):
+        return pages.notice(plan, "unavailable", status=403)
+    if door.state == Study.State.PAUSED:
+        return pages.notice(plan, "paused")
+    return None if door.has_work else pages.notice(plan, "no_work")

@@ -1,7 +1,6 @@
 import pytest
 from scipy.stats import binom
 
-from surveys import sql
 from surveys.checks import CheckResult, checks_to_review, decide_check
 from surveys.models import Check, Judgment, Rater
 from surveys.raters import admit
@@ -16,7 +15,7 @@ def rate_with_wrong_keys(study, wrong, *, raters):
     for _ in range(raters):
         person = Person(study)
         while person.has_page:
-            person.rate(passes=sql.read_check(person.seat.item_id).id not in wrong)
+            person.rate(passes=person.seat.check.id not in wrong)
 
 
 def test_a_failure_excludes_that_page_and_reopens_its_slot():

@@ -1,11 +1,12 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from surveys import journey
+from surveys import journey, sql
 from surveys.exclusions import exclude_rater, restore_rater
 from surveys.leasing import expire_all_leases
 from surveys.models import Judgment
@@ -134,15 +135,16 @@ def test_a_spare_fills_the_slot_of_an_added_judge(clock):
     assert progress(study).valid == 2
 
 
-def test_the_rating_path_takes_a_fixed_few_statements():
+def test_the_rating_path_takes_a_fixed_few_statements(monkeypatch):
     person = Person(make_study(checks=True))
     form = {"step": str(person.seat.step), **person.form()}
+    monkeypatch.setattr(sql, "_rows", by_hand := Mock(wraps=sql._rows))
 
     with CaptureQueriesContext(connection) as queries:
         journey.respond(person.ticket, form)
 
-    statements = [query for query in queries if "SAVEPOINT" not in query["sql"]]
-    assert len(statements) == {"sqlite": 8, "postgresql": 10}[connection.vendor]
+    statements = by_hand.call_count + sum("SAVEPOINT" not in query["sql"] for query in queries)
+    assert statements == {"sqlite": 7, "postgresql": 9}[connection.vendor]
 
 
 class TestEveryRaterReadsEveryItem:

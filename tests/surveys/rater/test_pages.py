@@ -3,12 +3,14 @@ import wave
 
 import pandas as pd
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 
 from benchmarks._crowd import Page
 from surveys import raters, sql
 from surveys.models import Judgment, Rater
 from surveys.outputs_file import read_outputs
+from surveys.rater import drawing, pages
 from surveys.spec import StudySpec
 from surveys.status import progress
 from surveys.studies import State, change_state, create_study
@@ -293,3 +295,28 @@ def test_someone_invited_to_a_draft_is_asked_to_come_back(client):
     change_state(study, State.OPEN)
 
     assert visitor.get(visitor.path).send().says("Page 1 of 4")
+
+
+@pytest.mark.parametrize("kind", ["likert", "pairwise"])
+def test_a_page_from_a_stencil_is_the_page_drawn_afresh(client, monkeypatch, kind):
+    study = make_study(kind=kind, checks=True, wording={"progress": "<{number}> & {total}"})
+    study.checks.update(statement="<b>Bold</b> & {{ step }}")
+    Visitor(client, study.entry_path).send()  # Leaves its own texts in no stencil.
+    visitor = Visitor(client, study.entry_path).send()
+
+    def afresh(template, plan, gaps, **shape):
+        return drawing.draw(template, plan, gaps=gaps, **gaps, **shape)
+
+    monkeypatch.setattr(pages, "from_stencil", afresh)
+
+    assert visitor.page.source == Visitor(client, visitor.path).page.source
+    assert visitor.page.check == "<b>Bold</b> & {{ step }}"
+
+
+def test_a_file_sent_to_a_raters_address_counts_towards_the_limit_on_size(client, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 1000
+    path = Visitor(client, make_study().entry_path).page.action
+
+    response = client.post(path, {"step": "0", "file": SimpleUploadedFile("big", b"x" * 2000)})
+
+    assert (response.status_code, Rater.objects.count()) == (400, 0)
