@@ -1,8 +1,10 @@
 """One criterion's answers as arrays, with the design that they show."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,20 @@ from evalsuite.core.errors import InputError, listing
 
 MAX_SYSTEMS = 200
 MAX_CRITERIA = 100
+_SLOT = re.compile(r"(slot|position|rating|judge?ment|replicate|vote)[\W_]*\d{1,2}", re.IGNORECASE)
+
+
+class Design(TypedDict):
+    """The fields of `Findings` that follow from who answered what."""
+
+    n: int
+    prompts: int
+    raters: int | None
+    slots: int | None
+    scope: Scope
+    unit: Unit
+    constant_raters: int
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,8 @@ class Answers:
     prompt_names: list[str]
     rater: Codes | None
     rater_names: list[str]
+    #: In place of `rater`, where the ids only number the ratings of each item.
+    slot: Codes | None
     bounds: tuple[float, float]
 
     @cached_property
@@ -57,6 +75,11 @@ class Answers:
     def crowd(self) -> Codes | None:
         """The raters, where they are a second sample beside the units."""
         return sampled_raters(self.rater) if self.unit == "prompt" else None
+
+    @property
+    def rater_column(self) -> Codes | None:
+        """Raters or slots: what other tools would take for the raters of a two-way model."""
+        return self.slot if self.rater is None else self.rater
 
     @property
     def scope(self) -> Scope:
@@ -111,12 +134,24 @@ class Answers:
     def summaries(self, level: float) -> dict[str, Summary]:
         return {name: self.summary(rows, values, level) for name, rows, values in self.by_system()}
 
-    def repeats(self) -> int:
+    def design(self) -> Design:
+        return Design(
+            n=len(self.value),
+            prompts=len(self.prompt_names),
+            raters=len(self.rater_names) or None,
+            slots=None if self.slot is None else distinct(self.slot),
+            scope=self.scope,
+            unit=self.unit,
+            constant_raters=self._constant_raters(),
+            repeats=self._repeats(),
+        )
+
+    def _repeats(self) -> int:
         return (
             0 if self.rater is None else len(self.value) - distinct(crossed(self.item, self.rater))
         )
 
-    def constant_raters(self) -> int:
+    def _constant_raters(self) -> int:
         if self.rater is None:
             return 0
         given = self.rows["score" if self.rival is None else "preference"].to_numpy(np.float64)
@@ -169,6 +204,9 @@ def code_answers(name: str, rows: pd.DataFrame, scale: tuple[float, float] | Non
         value, bounds = rows["score"].to_numpy(dtype=np.float64), scale or (-np.inf, np.inf)
     prompt, prompt_names = _coded(rows["prompt"])
     rater, rater_names = _coded(rows["rater"]) if "rater" in rows else (None, [])
+    slot = None
+    if are_slots(rater_names):
+        slot, rater, rater_names = rater, None, []
     return Answers(
         name=name,
         rows=rows,
@@ -181,8 +219,14 @@ def code_answers(name: str, rows: pd.DataFrame, scale: tuple[float, float] | Non
         prompt_names=prompt_names,
         rater=rater,
         rater_names=rater_names,
+        slot=slot,
         bounds=bounds,
     )
+
+
+def are_slots(rater_names: Iterable[str]) -> bool:
+    """Whether these are ids such as `slot1` to `slot3`, behind which there may be any people."""
+    return all(map(_SLOT.fullmatch, rater_names))
 
 
 def _coded(column: "pd.Series[str]") -> tuple[Codes, list[str]]:

@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 from analysis.importers import ReadOptions, read_ratings, tidy_frame
 from analysis.ratings import Ratings, Source
+from analysis.reports.answers import are_slots
 from analysis.reports.material import Material, gather_material, with_attributes
 from analysis.reports.settings import ReportSettings
 from evalsuite import __version__
@@ -70,6 +71,8 @@ def bundle_bytes(ratings: Ratings, settings: ReportSettings) -> bytes:
     pseudonyms: dict[str, str] = {}
     if "rater" in answers:
         pseudonyms = {str(name): f"r{at}" for at, name in enumerate(answers["rater"].unique(), 1)}
+        if are_slots(pseudonyms):
+            pseudonyms = {name: name for name in pseudonyms}
         answers["rater"] = answers["rater"].astype("str").map(pseudonyms)
     tables = {_RATINGS: answers} | _material_tables(material, pseudonyms)
     if ratings.models is not None:

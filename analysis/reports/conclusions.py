@@ -136,7 +136,7 @@ def _by_verdicts(found: Criterion, level: float) -> Iterator[str]:
         beaten = [name for name in others if name not in unbeaten]
         yield (
             f"{_first_place(found)}. {first} is ahead of {joined(beaten)}, but is not shown to be "
-            f"ahead of {joined(unbeaten)}."
+            f"ahead of {joined(unbeaten, word='or')}."
         )
     else:
         rivals = others[0] if len(others) == 1 else "any other system"

@@ -43,11 +43,7 @@ def likert_findings(
     # With one prompt the outputs are all that there is to sample.
     prompt = answers.prompt if answers.unit == "prompt" else None
     return LikertFindings(
-        n=len(score),
-        prompts=len(answers.prompt_names),
-        raters=len(answers.rater_names) or None,
-        scope=answers.scope,
-        unit=answers.unit,
+        **answers.design(),
         systems=ranking.ranked(systems, {k: v.mean for k, v in systems.items()}, intervals),
         pairs=pairs,
         alpha=krippendorff_alpha(
@@ -56,13 +52,11 @@ def likert_findings(
         alpha_nominal=krippendorff_alpha(score, item, "nominal").value,
         alpha_interval=krippendorff_alpha(score, item, "interval").value,
         fleiss_kappa=fleiss_kappa(score, item) if are_points else None,
-        icc=intraclass(score, item, answers.rater),
+        icc=intraclass(score, item, answers.rater_column),
         margin=settings.margin_of(answers.name),
         obstacle=fit.obstacle,
         obstacle_groups=ranking.obstacle_groups(answers.systems, fit),
         ranks_from="verdicts" if decided else None,
-        constant_raters=answers.constant_raters(),
-        repeats=answers.repeats(),
         scale=(float(scale[0]), float(scale[1])),
         levels=levels,
         friedman=_friedman(answers),
@@ -123,8 +117,8 @@ def _friedman(answers: Answers) -> Friedman | None:
 def _mixed_model(answers: Answers, seed: int) -> MixedModel | None:
     factors = {"prompt": answers.prompt}
     keep = np.ones(len(answers.value), dtype=bool)
-    if answers.rater is not None:
-        factors["rater"] = answers.rater
+    if answers.rater_column is not None:
+        factors["rater"] = answers.rater_column
         smaller = min(factors.values(), key=distinct)
         keep = (
             np.random.default_rng(seed).permutation(distinct(smaller))[smaller] < MAX_MIXED_LEVELS

@@ -26,7 +26,14 @@ def limits(found: Criterion, alpha: float) -> list[str]:
 
 
 def _of_design(found: Criterion) -> Iterator[str]:
-    if found.raters is None:
+    if found.slots:
+        yield (
+            f"The rater ids seem to number up to {counted(found.slots, 'rating')} of each item, "
+            "not to name people, so nothing allows for differing tastes."
+            + " The mixed model and the two-way ICC take those numbers for raters."
+            * isinstance(found, LikertFindings)
+        )
+    elif found.raters is None:
         yield "The ratings do not say who gave them, so nothing allows for differing tastes."
     elif found.raters < MIN_RATERS:
         yield (
@@ -124,7 +131,7 @@ def _of_raters(found: Criterion) -> Iterator[str]:
             low = "Raters agree no more than by chance"
         yield (
             f"{low} (alpha = {number(alpha.value)}), so a single rating is a poor guide to an "
-            "output. The tests of systems allow for that noise."
+            f"output.{' The tests of systems allow for that noise.' * bool(found.pairs)}"
         )
     if found.repeats:
         yield (

@@ -41,11 +41,7 @@ def pairwise_findings(
     shown = answers.rows["preference"].to_numpy(dtype=np.float64)
     prompt = answers.prompt if answers.unit == "prompt" else None
     return PairwiseFindings(
-        n=len(preference),
-        prompts=len(answers.prompt_names),
-        raters=len(answers.rater_names) or None,
-        scope=answers.scope,
-        unit=answers.unit,
+        **answers.design(),
         systems=systems,
         pairs=[replace(p, votes=votes) for p, votes in zip(pairs, _votes(answers), strict=True)],
         alpha=krippendorff_alpha(
@@ -61,8 +57,6 @@ def pairwise_findings(
         obstacle=fit.obstacle,
         obstacle_groups=ranking.obstacle_groups(names, fit),
         ranks_from=None if intervals is None else "strengths" if modelled else "verdicts",
-        constant_raters=answers.constant_raters(),
-        repeats=answers.repeats(),
         sides=dict(zip(("left", "right", "tie"), _signs(shown), strict=True)),
         confidence=_confidence(answers, rival),
     )

@@ -218,6 +218,8 @@ class Findings:
     n: int
     prompts: int
     raters: int | None
+    #: How many rater ids there are, if they number each item's ratings and so name nobody.
+    slots: int | None = None
     scope: Scope
     unit: Unit
     pairs: list[Pair]

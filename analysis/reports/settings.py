@@ -23,8 +23,11 @@ class ReportSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not 0 < self.alpha < 0.5:
-            raise InputError(f"alpha must lie between 0 and 0.5, such as 0.05, not {self.alpha}.")
+        # Any smaller, and 1 - alpha is 1 or nearly so, where intervals have no ends.
+        if not 1e-12 <= self.alpha < 0.5:
+            raise InputError(
+                f"alpha must lie between 1e-12 and 0.5, such as 0.05, not {self.alpha}."
+            )
         for margin in (self.margin, *self.margins.values()):
             if margin is not None and not (margin > 0 and math.isfinite(margin)):
                 raise InputError(f"A margin must be above 0, such as 0.25, not {margin}.")

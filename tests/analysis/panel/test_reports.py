@@ -65,7 +65,7 @@ def test_the_full_report_is_sandboxed_and_each_form_downloads(ada, study):
         in zipfile.ZipFile(io.BytesIO(ada.get(f"{path}report.zip").content)).namelist()
     )
     assert zipfile.is_zipfile(io.BytesIO(ada.get("/studies/s/reports/data.zip").content))
-    assert "between 0 and 0.5" in text(ada.post("/studies/s/reports/", {"alpha": "5"}))
+    assert "between 1e-12 and 0.5" in text(ada.post("/studies/s/reports/", {"alpha": "5"}))
 
 
 def test_a_large_studys_report_is_a_job_that_leads_to_it(ada, study, monkeypatch):

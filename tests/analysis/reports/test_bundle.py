@@ -91,3 +91,11 @@ def test_other_archives_are_refused_with_the_cause(tmp_path):
             evalsuite.analyze(tmp_path / f"{name}.zip")
     with pytest.raises(evalsuite.InputError, match="takes no other ratings"):
         evalsuite.analyze(tmp_path / "other.zip", rater="worker")
+
+
+def test_a_bundle_does_not_turn_numbered_ratings_into_people(tmp_path):
+    frame = scores(raters=5, judges=5)
+    ratings = ratings_of(frame.assign(rater=frame["rater"].str.replace("person-", "slot")))
+    (tmp_path / "b.zip").write_bytes(bundle_bytes(ratings, ReportSettings()))
+
+    assert evalsuite.analyze(tmp_path / "b.zip").criteria["quality"].scope == "these raters"

@@ -272,7 +272,8 @@ def test_the_mixed_model_of_a_large_study_is_fitted_on_a_seeded_sample(monkeypat
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"alpha": 5}, "between 0 and 0.5"),
+        ({"alpha": 5}, "between 1e-12 and 0.5"),
+        ({"alpha": 1e-20}, "between 1e-12 and 0.5"),
         ({"margin": float("nan")}, "above 0"),
         ({"margin": 0.5}, "distance from one half"),
         ({"margins": {"qualty": 0.1}}, "Did you mean 'quality'"),
@@ -314,3 +315,15 @@ def test_a_few_shared_prompts_do_not_discard_the_rest_and_repeats_are_named():
     found = findings(pd.concat([frame, frame.head(2)]))
 
     assert (found.pairs[0].test, found.repeats) == ("Mann-Whitney U", 2)
+
+
+def test_ids_that_only_number_each_outputs_ratings_are_not_taken_for_people():
+    frame = scores(raters=5, judges=5)
+    numbered = report_of(frame.assign(rater=frame["rater"].str.replace("person-", "Slot ")))
+    found = numbered.criteria["quality"]
+
+    assert (found.raters, found.slots, found.scope) == (None, 5, "these raters")
+    assert found.pairs == findings(frame.drop(columns="rater")).pairs
+    assert found.mixed_model == findings(frame).mixed_model
+    assert "not to name people" in found.limits[0]
+    assert "an unrecorded number of raters" in numbered.methods

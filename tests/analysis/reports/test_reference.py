@@ -32,7 +32,7 @@ def test_the_report_matches_r(reference_data, folder, table):
 
 
 def check_scores(ours, wanted):
-    assert (ours.n, ours.raters, ours.prompts) == tuple(
+    assert (ours.n, ours.raters or ours.slots, ours.prompts) == tuple(
         wanted[key] for key in ("n_ratings", "n_raters", "n_prompts")
     )
     for name, summary in wanted["summary"].items():
