@@ -17,7 +17,8 @@ from analysis.reports.wording import level_name, number, p_clause, percent
 BLUE, NEUTRAL, ORANGE = "#1f68ac", "#e2e2de", "#c2570a"
 #: A larger grid has no room for text in its cells.
 MAX_LABELLED_GRID = 16
-_LONGEST_LABEL = 34
+_LONGEST_NAME = 34
+_VERSUS = " vs "
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,13 @@ def ink_on(tone: float) -> str:
     return "#ffffff" if abs(tone) > 0.8 else "#111111"
 
 
-def short(label: str) -> str:
-    """Cut from the middle, since names often differ only at their ends."""
-    label, half = " ".join(label.split()), _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
+def shortened(labels: list[str]) -> list[str]:
+    """Labels for an axis. Long names lose their middle, unless two would then look alike."""
+    parts = [" ".join(label.split()).split(_VERSUS) for label in labels]
+    half, whole = _LONGEST_NAME // 2, {name for names in parts for name in names}
+    cut = {n: f"{n[:half]}…{n[1 - half :]}" if len(n) > _LONGEST_NAME else n for n in whole}
+    distinct = len(set(cut.values())) == len(cut)
+    return [_VERSUS.join(cut[name] if distinct else name for name in names) for names in parts]
 
 
 def standings(name: str, found: Criterion, level: float) -> Forest:
@@ -126,10 +130,8 @@ def standings(name: str, found: Criterion, level: float) -> Forest:
 def distribution(name: str, found: Criterion) -> Bars:
     if isinstance(found, LikertFindings):
         levels, counts = found.levels, [system.counts for system in found.systems.values()]
-        title, caption = (
-            "scores given",
-            "The share of each score, either side of the scale's middle.",
-        )
+        title, (low, high) = "scores given", found.scale
+        caption = f"The share of each score, either side of the middle of {low:g} to {high:g}."
     else:
         levels = ["lost", "tied", "won"]
         counts = [[s.losses, s.ties, s.wins] for s in found.systems.values()]
@@ -146,7 +148,7 @@ def gaps(name: str, found: Criterion, level: float) -> Forest | None:
         value, span = tabulate.lead(found, pair, system)
         if value is not None and (few or system == first):
             other = pair.other(system)
-            label = f"{system} vs {other}" if few else other
+            label = system + _VERSUS + other if few else other
             marks.append(Mark(label, value, span, filled=bool(pair.significant)))
     if not marks:
         return None
@@ -157,15 +159,15 @@ def gaps(name: str, found: Criterion, level: float) -> Forest | None:
         "is a significant difference."
     )
     if any(mark.span[0] is None for mark in marks):
-        caption += " A mark without a line has no interval: it is not exact."
+        caption += " A mark without a line has no interval, and is no surer for that."
     if likert:
         return Forest(title, caption, "Gap in points", "number", marks, zero=0)
-    whose = "the first system" if few else short(first)
+    whose = "the first system" if few else shortened(list(found.systems))[0]
     return Forest(title, caption, f"Win rate of {whose}", "percent", marks, zero=0.5)
 
 
 def significance(name: str, found: Criterion) -> Grid | None:
-    if len(found.systems) < 3 or all(pair.significant is None for pair in found.pairs):
+    if len(found.systems) < 3 or not any(p.significant or p.equivalent for p in found.pairs):
         return None
 
     def square(pair: Pair, system: str) -> Square:
@@ -175,6 +177,8 @@ def significance(name: str, found: Criterion) -> Grid | None:
         return Square(tone, text, f"{tabulate.verdict(pair, system)}{p}")
 
     caption = "Whether the row's system is significantly ahead of (+) or behind (−) the column's."
+    if any(pair.equivalent and not pair.significant for pair in found.pairs):
+        caption += " Systems that are equivalent within the margin are marked =."
     key = [(-1.0, "behind"), (0.0, "not significant"), (1.0, "ahead")]
     return Grid(f"{name}: verdicts", caption, list(found.systems), _squares(found, square), key)
 

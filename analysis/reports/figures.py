@@ -16,7 +16,7 @@ from analysis.reports.charts import (
     Forest,
     Grid,
     ink_on,
-    short,
+    shortened,
 )
 from analysis.reports.wording import percent
 
@@ -24,7 +24,7 @@ Figure = dict[str, Any]
 
 
 def plotly_figure(chart: Chart) -> Figure:
-    """Strings in it are raw text: pass it through `charts.inert` on its way to a browser."""
+    """Strings in it are raw text: pass it through `layout.charts.inert` on its way to a browser."""
     if isinstance(chart, Forest):
         return _forest(chart)
     return _bars(chart) if isinstance(chart, Bars) else _grid(chart)
@@ -33,7 +33,7 @@ def plotly_figure(chart: Chart) -> Figure:
 def _named_axis(labels: list[str], **more: object) -> Figure:
     return {
         "tickvals": list(range(len(labels))),
-        "ticktext": [short(label) for label in labels],
+        "ticktext": shortened(labels),
         "tickfont": {"size": 12 if len(labels) <= 25 else 10},
         "range": [len(labels) - 0.5, -0.5],
         "showgrid": False,
@@ -162,7 +162,7 @@ def _grid(chart: Grid) -> Figure:
         "hoverinfo": "skip",
     }
     across = _named_axis(labels, range=[-0.5, len(labels) - 0.5], side="top", tickangle=-90)
-    longest = max(len(short(label)) for label in labels)
+    longest = max(map(len, shortened(labels)))
     return {
         "data": [heatmap, texts],
         "layout": _layout(labels, extra=30 + 7 * longest, xaxis=across),

@@ -22,7 +22,13 @@ def summary_text(report: Report, width: int = 100) -> str:
     def wrapped(text: str, first: str = "") -> str:
         # Control characters in a name must not reach a terminal.
         plain = "".join(mark if mark.isprintable() else " " for mark in text)
-        return textwrap.fill(plain, width, initial_indent=first, subsequent_indent=" " * len(first))
+        return textwrap.fill(
+            plain,
+            width,
+            initial_indent=first,
+            subsequent_indent=" " * len(first),
+            break_on_hyphens=False,
+        )
 
     blocks = [wrapped(text) for text in (report.headline, *report.cautions)]
     for name, found in report.criteria.items():

@@ -15,6 +15,9 @@ from analysis.reports.results import Criterion, LikertFindings, PairwiseFindings
 from analysis.reports.tables import Table
 from analysis.reports.wording import number, p_clause
 
+_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_SLUG_BYTES = 60
+
 
 @dataclass(frozen=True)
 class Part:
@@ -82,8 +85,11 @@ def _slugs(names: Mapping[str, object]) -> list[str]:
     """Distinct, with no hyphen, so that `slug-block` names never collide."""
     taken = ["correlations", "methods", "judges"]
     for name in names:
-        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
-        slug = "_".join(re.findall("[a-z0-9]+", letters))[:40] or "unnamed"
+        # Latin letters lose their accents, and other scripts stay as they are.
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", name).lower())
+        marks = unicodedata.normalize("NFC", bare)
+        spaced = "".join(m if unicodedata.category(m)[0] in "LMN" else " " for m in marks)
+        slug = "_".join(spaced.split()).encode()[:_SLUG_BYTES].decode(errors="ignore") or "unnamed"
         while slug in taken:
             slug += f"_{len(taken) - 2}"
         taken.append(slug)

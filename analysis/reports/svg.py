@@ -15,7 +15,7 @@ from analysis.reports.charts import (
     Grid,
     ink_on,
     shade,
-    short,
+    shortened,
 )
 from analysis.reports.wording import percent
 
@@ -64,9 +64,9 @@ def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 def _labels(labels: list[str], top: float, step: float) -> tuple[float, list[str]]:
     """The left edge of the plot, and the row names before it."""
-    left = 2 * _PAD + max(_width(short(label)) for label in labels)
-    rows = enumerate(labels)
-    return left, [_text(left - 6, top + (at + 0.5) * step, short(name), "end") for at, name in rows]
+    names = shortened(labels)
+    left = 2 * _PAD + max(map(_width, names))
+    return left, [_text(left - 6, top + (k + 0.5) * step, n, "end") for k, n in enumerate(names)]
 
 
 def _key(x: float, y: float, entries: list[tuple[str, str]]) -> tuple[float, list[str]]:
@@ -139,9 +139,9 @@ def _grid(chart: Grid) -> tuple[float, float, list[str]]:
     labelled = len(chart.labels) <= MAX_LABELLED_GRID
     side, top = 34 if labelled else 13, _labels(chart.labels, 0, 0)[0]
     left, parts = _labels(chart.labels, top, side)
-    for x, label in enumerate(chart.labels):
+    for x, label in enumerate(shortened(chart.labels)):
         turn = f' transform="translate({left + (x + 0.5) * side:.1f} {top - 6:.1f}) rotate(-90)"'
-        parts.append(_text(0, 0, short(label), "start", turn))
+        parts.append(_text(0, 0, label, "start", turn))
     for y, row in enumerate(chart.squares):
         for x, square in enumerate(row):
             if square is None:

@@ -47,8 +47,13 @@ _LATEX = {
     "–": "--",
     **{mark: f"$\\{name}$" for mark, name in _MATHS.items()},
 }
+# The null stands between hyphens that TeX would otherwise join into a dash.
+_LATEX_TABLE = str.maketrans(_LATEX | {"\0": "{}"})
 #: A longer table is set as a `longtable`, which breaks across pages.
 _ROWS_ON_A_PAGE = 40
+#: A digit is half an em wide, and a sign is wider.
+_FIGURE_EM = 0.55
+_WIDEST_NAME, _NARROWEST_NAME_EM = 30, 5
 
 
 @dataclass(frozen=True)
@@ -127,14 +132,9 @@ class Table:
         )
         caption = rf"\caption{{{latex_text(f'{self.title}. {self.note}'.strip())}}}"
         if len(body) > _ROWS_ON_A_PAGE:
-            # A long table cannot be scaled to fit, so its names wrap instead.
-            names = sum(column.style == "text" for column in self.columns)
-            width = min(0.48 / max(names, 1), 0.3)
-            wrapped = rf">{{\raggedright\arraybackslash}}p{{{width:.2f}\linewidth}}"
-            layout = "".join(wrapped if c.style == "text" else "r" for c in self.columns)
             lines = [
-                r"{\scriptsize\setlength{\tabcolsep}{3pt}",
-                rf"\begin{{longtable}}{{{layout}}}",
+                r"{\scriptsize\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}",
+                *self._longtable_start(shown),
                 *(caption + r" \\", r"\toprule", header, r"\midrule", r"\endfirsthead"),
                 *(r"\toprule", header, r"\midrule", r"\endhead"),
                 *(*body, r"\bottomrule", r"\end{longtable}}"),
@@ -150,6 +150,29 @@ class Table:
             ]
         return "\n".join(lines) + "\n"
 
+    def _longtable_start(self, shown: list[list[str]]) -> list[str]:
+        """A long table cannot be scaled to fit, so its names wrap in what the figures leave."""
+        names, figures = {}, 0.0
+        for at, column in enumerate(self.columns):
+            longest = max(len(column.title), *(len(row[at]) for row in shown))
+            if column.style == "text":
+                names[at] = min(longest, _WIDEST_NAME)
+            else:
+                figures += _FIGURE_EM * longest
+        total, least = sum(names.values()), f"{_NARROWEST_NAME_EM * len(names)}em"
+        layout = "".join(
+            rf">{{\raggedright\arraybackslash}}p{{\dimexpr\room*{names[at]}/{total}\relax}}"
+            if at in names
+            else "r"
+            for at in range(len(self.columns))
+        )
+        gaps = 2 * len(self.columns)
+        return [
+            rf"\edef\room{{\the\dimexpr\linewidth-{figures:.1f}em-{gaps}\tabcolsep\relax}}",
+            rf"\ifdim\room<{least}\def\room{{{least}}}\fi",
+            rf"\begin{{longtable}}{{{layout}}}",
+        ]
+
     def __repr__(self) -> str:
         return self.to_markdown()
 
@@ -161,9 +184,7 @@ class Table:
 def latex_text(text: str) -> str:
     """Letters of other scripts are kept, and need XeLaTeX or LuaLaTeX with a font that has them."""
     plain = _one_line(unicodedata.normalize("NFC", text))
-    return "".join(_LATEX.get(mark, mark) for mark in re.sub("-(?=-)", "-\0", plain)).replace(
-        "\0", "{}"
-    )
+    return re.sub("-(?=-)", "-\0", plain).translate(_LATEX_TABLE)
 
 
 def markdown_text(text: str) -> str:

@@ -7,6 +7,7 @@ from html import escape
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len, set_cell_size
 
 from analysis.surrogates.features import INTERCEPT, feature_of
 from analysis.surrogates.results import CriterionFit, Verdict
@@ -150,9 +151,9 @@ def comparison_grid(fit: CriterionFit) -> Grid | None:
         [
             METHOD_NAMES[method] + (" (in use)" if method == fit.method else ""),
             f"{error.rmse:.3f}",
-            _NOTHING if method == "mean" else f"{error.r2:.3f}",
-            _NOTHING if method == "mean" else f"{error.r2_low:.3f} to {error.r2_high:.3f}",
-            _number(error.within_prompt_r, ".2f"),
+            _NOTHING if method == "mean" else f"{error.r2:z.3f}",
+            _NOTHING if method == "mean" else f"{error.r2_low:z.3f} to {error.r2_high:z.3f}",
+            _number(error.within_prompt_r, "z.2f"),
         ]
         for method, error in sorted(fit.held_out.errors.items(), key=lambda item: item[1].rmse)
     ]
@@ -233,10 +234,10 @@ def as_text(surrogate: Surrogate) -> str:
 
 
 def _aligned(grid: Grid) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(grid.header, *grid.rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(grid.header, *grid.rows, strict=True)]
     for first, *rest in (grid.header, *grid.rows):
         cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
-        yield "  ".join(["", first.ljust(widths[0]), *cells])
+        yield "  ".join(["", set_cell_size(first, widths[0]), *cells])
 
 
 def as_html(surrogate: Surrogate) -> str:

@@ -118,6 +118,7 @@ def test_the_latex_compiles_with_long_tables(tmp_path):
     )
 
     assert done.returncode == 0, done.stdout[-1500:]
+    assert b"too wide) in alignment" not in done.stdout
 
 
 def test_criteria_with_clashing_names_export_to_distinct_files_inside_the_folder(tmp_path):
@@ -127,7 +128,29 @@ def test_criteria_with_clashing_names_export_to_distinct_files_inside_the_folder
     report.export(tmp_path / "out")
 
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
-    assert len(list((tmp_path / "out/tables").glob("*-systems.tex"))) == 4
+    found = {path.name for path in (tmp_path / "out/tables").glob("*-systems.tex")}
+    assert found == {f"{name}-systems.tex" for name in ("x", "x_2", "自然", "methods_4")}
+
+
+def test_long_names_are_cut_in_charts_only_while_they_stay_distinct():
+    small, large = (
+        f"meta-llama/Meta-Llama-3.1-{size}-Instruct-Turbo-FP8" for size in ("8B", "70B")
+    )
+
+    def labels(*names):
+        svg = report_of(scores(dict(zip(names, (4, 2), strict=True)))).figures()["quality-gaps"]
+        return list(ElementTree.fromstring(svg).itertext())
+
+    assert f"{large} vs {small}" in labels(large, small)
+    assert "meta-llama/Meta-L…struct-Turbo-FP8 vs base" in labels(large, "base")
+
+
+def test_a_grid_with_no_verdict_to_show_is_left_out():
+    report = report_of(scores({"a": 4, "b": 3, "c": 2}, prompts=4))
+
+    assert {"quality-verdicts", "quality-win-matrix"} & report.figures().keys() == {
+        "quality-win-matrix"
+    }
 
 
 def test_an_unknown_form_is_refused(report, tmp_path):
