@@ -43,7 +43,7 @@ def fit_study(
 
 def _fit(study: Study, settings: FitSettings, features: TableSource | None) -> Surrogate:
     _require_scores(study)
-    ratings = study_ratings(study)
+    ratings = study_ratings(study, models=False)
     if features is not None and len(ratings.scores):
         ratings = with_feature_table(ratings, features)
     return fit_surrogate(ratings, settings)

@@ -15,6 +15,7 @@ from analysis.reports import Report, ReportSettings, build_report
 from analysis.reports.bundle import bundle_bytes
 from analysis.stored import study_ratings
 from evalsuite import __version__
+from evalsuite.core.bulk import to_json
 from evalsuite.core.errors import InputError
 from evalsuite.core.jobs import JobRun, start_job
 from evalsuite.core.models import Job
@@ -60,7 +61,7 @@ def store_report(
         settings=asdict(report.settings),
         version=report.version,
         digest=digest,
-        document=report.to_json(),
+        document=to_json(report.to_dict()),
     )
 
 

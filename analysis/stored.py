@@ -72,8 +72,10 @@ def _outputs(study: Study) -> pd.DataFrame:
     )
     if study.spec.has_media or not (outputs["text"] != "").any():
         return _widened(outputs.drop(columns="text"))
-    # Raters judged what they saw, so text features must not count what was cut off.
-    return _widened(outputs.assign(text=outputs["text"].map(study.spec.shown_text)))
+    if study.spec.truncate_words:
+        # Raters judged what they saw, so text features must not count what was cut off.
+        outputs["text"] = outputs["text"].map(study.spec.shown_text)
+    return _widened(outputs)
 
 
 def _widened(frame: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from itertools import combinations_with_replacement
 from math import log, pi
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array, hstack, vstack
 from scipy.special import chdtrc
 
@@ -130,6 +129,7 @@ def _minimise(
     deviance: Callable[[Floats], float], sizes: Floats, start: Floats | None = None
 ) -> tuple[Floats, float]:
     """Search on log(1 + size * ratio), which is well scaled and still reaches zero."""
+    from scipy.optimize import Bounds, minimize  # Slow to load, and only scores need it.
 
     def at(point: Floats) -> float:
         return deviance(np.expm1(point) / sizes)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from analysis.ratings import Ratings
 from analysis.stats.arrays import Codes, Floats, Mask
@@ -97,7 +96,7 @@ def _mixture(tastes: list[_Tastes], groups: int, rng: np.random.Generator) -> tu
         # Criteria echo one another, so their evidence is averaged: a sum would count it twice.
         joint = np.mean([taste.log_likelihood(membership) for taste in tastes], axis=0)
         joint += np.log(membership.mean(axis=0) + 1e-300)
-        by_rater = logsumexp(joint, axis=1, keepdims=True)
+        by_rater = np.logaddexp.reduce(joint, axis=1, keepdims=True)
         membership = np.exp(joint - by_rater)
         if by_rater.sum() - previous < 1e-3:
             break

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from analysis.stats.arrays import Codes, Floats
 from analysis.surrogates.fusion import Evidence, RaterFits, fit_methods
@@ -153,6 +152,8 @@ def _jackknife_raters(fitter: Fitter, seed: int) -> Floats | float:
 
 def _error(squares: Floats, of_mean: Floats, n: int, within: float | None) -> HeldOutError:
     """Compare squared errors with the plain mean's unit by unit, since units are independent."""
+    from scipy.special import stdtrit  # Loading and using a surrogate need no SciPy.
+
     saved = of_mean - squares
     total = of_mean.sum()
     gain = saved.sum() / total

@@ -54,7 +54,7 @@ def finish_job(job: "Job", label: str) -> "Job":
 def check_target(out: Path | None, *, inputs: list[Path | None]) -> None:
     """Refuse to write over a file that the command reads."""
     if out and out.exists() and any(p and p.exists() and p.samefile(out) for p in inputs):
-        raise InputError(f"{out} is one of the inputs, and would be lost. Give --out another name.")
+        raise InputError(f"{out} is one of the inputs, and would be lost. Write to another name.")
 
 
 def open_home() -> None:

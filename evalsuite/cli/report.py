@@ -1,12 +1,12 @@
 """`evalsuite report` and `evalsuite analyze`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalsuite.cli.console import JsonFlag, StudyName, note, open_home, progress_bar
+from evalsuite.cli.console import JsonFlag, StudyName, check_target, note, open_home, progress_bar
 from evalsuite.cli.read_options import ReadOptions, with_read_options
 from evalsuite.core.errors import InputError
 
@@ -57,7 +57,7 @@ def report(
     seed: Seed = None,
 ) -> None:
     """Report on a stored study: which system is ahead, by how much, and how surely."""
-    _check_targets(out, bundle, inputs=[])
+    _check_targets(out, export, bundle, inputs=[])
     open_home()
     from analysis.reporting import study_bundle, study_report
     from analysis.reports import ReportSettings
@@ -98,16 +98,20 @@ def analyze(
 ) -> None:
     """Report on files of ratings. It needs no set-up and stores nothing."""
     others = [features, model_ratings, options.items, options.prolific, *(attributes or [])]
-    _check_targets(out, bundle, inputs=[*files, *filter(None, others)])
+    _check_targets(out, export, bundle, inputs=[*files, *others])
     from analysis.reports import build_report
     from analysis.reports.bundle import bundle_bytes
     from analysis.reports.inputs import read_inputs
 
-    ratings, usual = read_inputs(
-        files, options, features=features, attributes=attributes or [], model_ratings=model_ratings
-    )
-    settings = _changed(usual, alpha, margin, by, seed)
     with progress_bar("Analysing") as advance:
+        ratings, usual = read_inputs(
+            files,
+            options,
+            features=features,
+            attributes=attributes or [],
+            model_ratings=model_ratings,
+        )
+        settings = _changed(usual, alpha, margin, by, seed)
         made = build_report(ratings, settings, progress=advance)
     _deliver(made, lambda: bundle_bytes(ratings, settings), out, export, bundle, as_json=as_json)
 
@@ -125,7 +129,9 @@ def _changed(
     return settings.changed(alpha=alpha, margin=everywhere, margins=by_name, by=by or [], seed=seed)
 
 
-def _check_targets(out: Path | None, bundle: Path | None, *, inputs: Sequence[Path]) -> None:
+def _check_targets(
+    out: Path | None, export: Path | None, bundle: Path | None, *, inputs: list[Path | None]
+) -> None:
     """Before the work, so that a slip costs neither time nor the ratings themselves."""
     from analysis.reports.files import form_of
 
@@ -133,9 +139,10 @@ def _check_targets(out: Path | None, bundle: Path | None, *, inputs: Sequence[Pa
         form_of(out)
     if bundle and bundle.suffix.lower() != ".zip":
         raise InputError(f"{bundle}: end a bundle's name with .zip.")
-    for target in filter(None, (out, bundle)):
-        if target.exists() and any(given.exists() and target.samefile(given) for given in inputs):
-            raise InputError(f"{target} is one of the files to read. Write to another name.")
+    if export and export.is_file():
+        raise InputError(f"{export} is a file. Give --export the name of a folder.")
+    for target in (out, bundle):
+        check_target(target, inputs=inputs)
 
 
 def _deliver(
@@ -152,12 +159,13 @@ def _deliver(
 
     for line in made.notes:
         note(line)
-    if out:
-        made.save(out)
-    if export:
-        made.export(export)
-    if bundle:
-        write_file(bundle, pack())
+    with progress_bar("Writing"):
+        if out:
+            made.save(out)
+        if export:
+            made.export(export)
+        if bundle:
+            write_file(bundle, pack())
     print(made.to_json() if as_json else f"\n{summary_text(made)}\n")
     if written := [str(path) for path in (out, export, bundle) if path]:
         note(f"Wrote {', '.join(written)}.")

@@ -188,10 +188,10 @@ def stored_surrogate(name: str) -> "StoredSurrogate":
     return store_surrogate(_loaded(name)) if _is_file(name) else find_surrogate(name)
 
 
-def _loaded(name: str) -> "Surrogate":
+def _loaded(name: str, *, raters: bool = True) -> "Surrogate":
     from analysis.surrogates import load_surrogate
 
-    return load_surrogate(name) if _is_file(name) else stored_surrogate(name).load()
+    return load_surrogate(name) if _is_file(name) else stored_surrogate(name).load(raters=raters)
 
 
 @surrogate_app.command("list")
@@ -239,15 +239,16 @@ def score(
     from evalsuite.core.tables import table_bytes, write_table
     from surveys.outputs_file import read_outputs
 
-    check_target(out, inputs=[outputs, Path(name)])
-    surrogate = _loaded(name).only(criteria or ()).using(method)
+    _check_table_target(out, inputs=[outputs, Path(name)])
+    surrogate = _loaded(name, raters=False).only(criteria or ()).using(method)
     _warn(surrogate)
-    read = read_outputs(outputs, columns=_columns(prompt, text), candidates=True)
-    note("\n".join(read.notes))
     with progress_bar("Scoring") as advance:
+        read = read_outputs(outputs, columns=_columns(prompt, text), candidates=True)
         table = score_outputs(read, surrogate, name=str(outputs), on_progress=advance).table()
+        if out:
+            write_table(table, out)
+    note("\n".join(read.notes))
     if out:
-        write_table(table, out)
         note(f"Wrote {out}.")
     if as_json:
         print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
@@ -279,15 +280,13 @@ def select(
     """Keep each prompt's best candidate, and draft a pairwise study against random picks."""
     if out and background:
         raise InputError("A background job cannot write --out. Download its picks in the panel.")
-    check_target(out, inputs=[candidates, Path(name)])
+    _check_table_target(out, inputs=[candidates, Path(name)])
     open_home()
     from django.db import transaction
 
-    from evalsuite.core.tables import WRITE_SUFFIXES, write_table
+    from evalsuite.core.tables import write_table
     from generation.selection import best_picks, start_selection
 
-    if out and out.suffix.lower() not in WRITE_SUFFIXES:
-        raise InputError(f"{out}: end the file's name with one of {', '.join(WRITE_SUFFIXES)}.")
     with transaction.atomic():
         job = start_selection(
             stored_surrogate(name),
@@ -309,6 +308,14 @@ def select(
         _print_selection(result)
     if out:
         write_table(best_picks(job), out)
+
+
+def _check_table_target(out: Path | None, *, inputs: list[Path | None]) -> None:
+    from evalsuite.core.tables import WRITE_SUFFIXES
+
+    check_target(out, inputs=inputs)
+    if out and out.suffix.lower() not in WRITE_SUFFIXES:
+        raise InputError(f"{out}: end the file's name with one of {', '.join(WRITE_SUFFIXES)}.")
 
 
 def _print_selection(result: dict[str, Any]) -> None:

@@ -44,7 +44,8 @@ def test_analyze_writes_every_form_with_no_home(cli, tmp_path):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("--out=r.json", "one of the files to read"),
+        ("--out=r.json", "one of the inputs"),
+        ("--export=r.json", "the name of a folder"),
         ("--bundle=b.csv", r"with \.zip"),
         ("--margin=big", "not a number"),
     ],
