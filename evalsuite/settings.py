@@ -158,6 +158,7 @@ SCHEDULE: dict[str, float] = {
     "surveys.leasing.expire_all_leases": 30,
     "surveys.recruiters.sync.sync_due": 5,
     "analysis.savings.schedule.take_due_looks": 5,
+    "analysis.staging.discard_abandoned": 60,
     "generation.rounds.advance_rounds": 5,
 }
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
 
+from evalsuite.core.bulk import batches, insert_rows
 from evalsuite.core.errors import InputError
-from surveys import material
 from surveys.locking import study_lock
-from surveys.models import Study
+from surveys.models import Check, Study
 from surveys.studies import revise_draft
 
 MAX_STATEMENT_LENGTH = 1000
@@ -24,13 +24,14 @@ _LINE = re.compile(r"(.*)[\t,;|] *\"?(\w+)\.?\"?")
 def write_checks(study: Study, checks: Checks, *, actor: User | None = None) -> None:
     """Prompts that `checks` does not mention keep what they have."""
     with study_lock(study.pk):
-        study.reload()
-        prompts = material.from_study(study)
-        for place, check in checks.items():
-            if not 0 <= place < len(prompts):
-                raise InputError(f"There is no prompt {place + 1}: the study has {len(prompts)}.")
-            prompts[place].check = check
-        revise_draft(study, spec=study.spec, prompts=prompts, actor=actor)
+        revise_draft(study, spec=study.spec, actor=actor)
+        ids = list(study.prompts.order_by("pk").values_list("pk", flat=True))
+        if beyond := [place for place in checks if not 0 <= place < len(ids)]:
+            raise InputError(f"There is no prompt {beyond[0] + 1}: the study has {len(ids)}.")
+        for places in batches(checks):
+            study.checks.filter(prompt_id__in=[ids[place] for place in places]).delete()
+        rows = ((study.pk, ids[place], *check) for place, check in checks.items() if check)
+        insert_rows(Check, ["study_id", "prompt_id", "statement", "answer"], rows)
 
 
 def read_pasted(text: str, prompts: Sequence[tuple[str, str]]) -> Checks:

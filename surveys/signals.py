@@ -13,5 +13,5 @@ study_extended = Signal()
 rater_erasing = Signal()
 #: `study`, outside any lock: a simulation has no scheduler to do what is due.
 simulated_rater_left = Signal()
-#: `study`, `what` ("export" or "report") and `actor`, outside any lock.
+#: `study`, `what` ("export", "report" or "item") and `actor`, outside any lock.
 results_seen = Signal()

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from random import Random
-
-from django.db import transaction
 
 from evalsuite.core.errors import InputError
 from surveys import answers, journey, quota, signals
 from surveys.exclusions import exclude_rater
 from surveys.journey import Stage, Ticket, Visit
-from surveys.locking import study_lock
+from surveys.locking import short_transaction, study_lock
 from surveys.models import Exclusion, Output, Rater, Slot, Study
 from surveys.raters import admit
 from surveys.spec import Criterion, Question, StudySpec
@@ -48,13 +47,16 @@ def planted_quality(study: Study, *, seed: int) -> dict[str, float]:
 def planted_opinion(quality: Mapping[str, float], *, seed: int = 0, taste: float = 0.15) -> Opinion:
     """A system's quality, plus each output's luck and each rater's taste for the system."""
 
+    @cache
+    def luck(text: str, criterion: str) -> float:
+        return Random(f"{seed}/{text}/{criterion}").gauss(0, 0.35)
+
+    @lru_cache(maxsize=len(quality))
+    def liking(rater: int, system: str) -> float:
+        return Random(f"{seed}/{rater}/{system}").gauss(0, taste)
+
     def opinion(rater: int, output: Output, criterion: str) -> float:
-        luck = Random(f"{seed}/{output.text}/{criterion}").gauss(0, 0.35)
-        return (
-            quality[output.system]
-            + luck
-            + Random(f"{seed}/{rater}/{output.system}").gauss(0, taste)
-        )
+        return quality[output.system] + luck(output.text, criterion) + liking(rater, output.system)
 
     return opinion
 
@@ -89,7 +91,7 @@ def fill(
     while idle < MAX_IDLE_RATERS and study.slots.filter(state=Slot.State.OPEN).exists():
         number += 1
         # One commit for each rater: a simulation has no acknowledged answer to lose.
-        with transaction.atomic():
+        with short_transaction():
             rater = admit(study, source="simulated")
             SimulatedRater(number, crowd, opinion, outputs).take_part(rater)
         gained = rater.judgments.valid().count()

@@ -12,15 +12,15 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from evalsuite.core.audit import audit
-from evalsuite.core.bulk import batches
 from evalsuite.core.documents import load_document, validate
 from evalsuite.core.errors import InputError, suggestion
-from surveys import material, quota, signals
+from surveys import material, quota, set_aside, signals
 from surveys.journey import first_stage
 from surveys.locking import study_lock
 from surveys.material import NewPrompt
 from surveys.media import FindMedia, store_media
 from surveys.models import Membership, Rater, Study
+from surveys.removal import clear_material
 from surveys.spec import LineFiles, StudySpec
 
 if TYPE_CHECKING:
@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 
 State = Study.State
 PREVIEW_PROMPTS = 3
+# The keys that decide which items and slots there are, or that name systems.
+_LAYOUT = (
+    *("kind", "format", "systems", "reference", "per_page", "pairs", "baseline", "stopping"),
+    *("judges", "has_places", "seed"),
+)
 _MOVES: dict[str, tuple[str, ...]] = {
     State.OPEN: (State.DRAFT, State.PAUSED, State.CLOSED),
     State.PAUSED: (State.OPEN,),
@@ -201,6 +206,8 @@ def add_prompts(
         _check_addition(study, prompts)
         _extend(study, f"{len(prompts)} prompts", actor)
         material.store(study, prompts)
+        if study.state == State.DRAFT:
+            set_aside.keep_unused(study, [*set_aside.unused_prompts(study), *prompts])
         signals.study_extended.send(Study, study=study)
 
 
@@ -241,6 +248,10 @@ def changed_spec(spec: StudySpec, changes: Mapping[str, Any]) -> StudySpec:
     return validate(kept, StudySpec, source=spec.name)
 
 
+def changes_layout(before: StudySpec, after: StudySpec) -> bool:
+    return any(getattr(before, key) != getattr(after, key) for key in _LAYOUT)
+
+
 def revise_draft(
     study: Study,
     *,
@@ -248,21 +259,24 @@ def revise_draft(
     prompts: Sequence[NewPrompt] | None = None,
     actor: User | None = None,
 ) -> None:
-    """Give a draft a new spec, and new material (such as edited checks) if there is any."""
+    """Give a draft a new spec, and new material if there is any."""
     with study_lock(study.pk):
         study.reload()
         if study.state != State.DRAFT:
             raise InputError("What raters have seen cannot be edited. Clone the study instead.")
-        prompts = _prepared(spec, material.from_study(study) if prompts is None else prompts, None)
-        material.check_systems(spec, prompts)
+        before = study.spec
+        spec = spec if spec.seed is not None else changed_spec(spec, {"seed": before.seed})
+        if prompts is None and changes_layout(before, spec):
+            prompts = set_aside.all_prompts(study)
         study.name = spec.name
-        study.set_spec(
-            spec if spec.seed is not None else changed_spec(spec, {"seed": study.spec.seed})
-        )
+        study.set_spec(spec)
         study.revision += 1
         _save_new(study)
-        study.prompts.all().delete()
-        material.store(study, prompts)
+        if prompts is not None:
+            material.check_systems(spec, _prepared(spec, prompts, None))
+            clear_material(study.pk)
+            material.store(study, prompts)
+            set_aside.keep_unused(study, prompts)
         study.raters.update(stage=first_stage(spec))
         audit(study_id=study.pk, action="draft revised", actor=actor)
 
@@ -304,7 +318,8 @@ def rehearse(study: Study, *, mode: Study.Mode, actor: User | None = None) -> St
     _require_pages(study)
     if mode != Study.Mode.PILOT:
         for earlier in study.rehearsals.filter(mode=mode):
-            _discard(earlier)
+            clear_material(earlier.pk)
+            earlier.delete()
     with transaction.atomic():
         name = free_name(f"{study.name[:60]}-{mode}")
         copy = Study(name=name, mode=mode, rehearses=study, provenance=study.provenance)
@@ -315,18 +330,12 @@ def rehearse(study: Study, *, mode: Study.Mode, actor: User | None = None) -> St
     return copy
 
 
-def _discard(rehearsal: Study) -> None:
-    """A little at a time, so that on SQLite the raters of other studies are not kept waiting."""
-    for prompts in batches(list(rehearsal.prompts.values_list("pk", flat=True)), 200):
-        rehearsal.prompts.filter(pk__in=prompts).delete()
-    rehearsal.delete()
-
-
 def delete_study(study: Study, *, actor: User | None = None) -> None:
     """Delete a study in which nobody has worked, with its simulation and preview."""
     with study_lock(study.pk):
         disposable = (Study.Mode.SIMULATED, Study.Mode.PREVIEW)
-        for member in [study, *study.rehearsals.all()]:
+        family = [study, *study.rehearsals.all()]
+        for member in family:
             if member.mode not in disposable and member.judgments.exists():
                 raise InputError(
                     f"{member.name!r} holds people's judgments, which are never deleted. "
@@ -335,4 +344,6 @@ def delete_study(study: Study, *, actor: User | None = None) -> None:
         if study.mode == Study.Mode.REAL and study.state in (State.OPEN, State.PAUSED):
             raise InputError(f"{study.name!r} may have raters at work. Close it first.")
         audit(study_id=study.pk, action="study deleted", detail=study.name, actor=actor)
+        for member in family:
+            clear_material(member.pk)
         study.delete()
