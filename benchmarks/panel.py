@@ -7,9 +7,12 @@ through Django's whole stack, in this process.
 import json
 import os
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
-from statistics import median
+from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
@@ -35,24 +38,7 @@ VARIANTS = (
     "items/?q=lighthouse+12",
     "checks/?q=12",
 )
-_WORDS = [
-    "the",
-    "lamp",
-    "went",
-    "out",
-    "and",
-    "Mara",
-    "climbed",
-    "the",
-    "stairs",
-    "to",
-    "light",
-    "it",
-    "before",
-    "the",
-    "boats",
-    "came",
-]
+_SENTENCE = "the lamp went out and Mara climbed the stairs to light it before the boats came"
 
 
 @dataclass(frozen=True)
@@ -103,15 +89,16 @@ def run(*, quick: bool) -> dict[str, object]:
 
 def _measure(shape: Shape, *, repeats: int) -> dict[str, object]:
     from analysis.reporting import store_report
-    from surveys.review.latest import current_review
+    from surveys.review.latest import latest_review
 
     figures: dict[str, object] = {}
     queries = []
     for sized in (shape.shrunk(), shape):
         study, client = build_study(sized)
         started = time.perf_counter()
-        current_review(study)
+        waits = _raters_waits(study, during=partial(latest_review, study, wait=True))
         figures[f"{shape.name}.review_seconds"] = time.perf_counter() - started
+        figures[f"{shape.name}.rater_p95_in_review_seconds"] = quantiles(waits, n=20)[-1] / 1000
         store_report(study)
         pages, first_views = _pages(client, study)
         queries.append({name: _queries(client, url) for name, url in pages.items()})
@@ -125,6 +112,25 @@ def _measure(shape: Shape, *, repeats: int) -> dict[str, object]:
     figures[f"{shape.name}.most_queries"] = max(many.values())
     figures[f"{shape.name}.query_growth"] = max(many[name] - few[name] for name in many)
     return figures
+
+
+def _raters_waits(study: "Study", *, during: Callable[[], object]) -> list[float]:
+    """The milliseconds that a rater's page takes, again and again while the same process works."""
+    from django.test import Client
+
+    from surveys.raters import rater_path
+
+    client, waits = Client(headers={"Host": "localhost"}), []
+    path = rater_path(study.raters.earliest("pk"))
+    if client.get(path).status_code != 200:
+        raise RuntimeError(f"{path} was not served")
+    with ThreadPoolExecutor() as threads:
+        work = threads.submit(during)
+        while not work.done():
+            time.sleep(0.02)
+            waits.append(_milliseconds(client, path))
+    work.result()
+    return waits
 
 
 def _pages(client: "Client", study: "Study") -> tuple[dict[str, str], dict[str, float]]:
@@ -165,7 +171,7 @@ def build_study(shape: Shape) -> "tuple[Study, Client]":
     from surveys.studies import change_state, create_study
 
     rng, owner = Random(0), User.objects.create(username=shape.name)
-    texts = [" ".join(rng.choices(_WORDS, k=100)) for _ in range(100)]
+    texts = [" ".join(rng.choices(_SENTENCE.split(), k=100)) for _ in range(100)]
     prompts = [
         NewPrompt(
             f"p{number}",

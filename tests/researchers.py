@@ -1,8 +1,11 @@
 """Researchers for tests of the panel and the API, and a way to fill in a page's form."""
 
+import os
+
 from bs4 import BeautifulSoup
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.test import Client
 
 from evalsuite.accounts.tokens import issue_token
@@ -52,6 +55,15 @@ class Researcher(Client):
             for name, cookie in self.cookies.items()
         ]
         page.context.add_cookies(cookies)
+
+
+def share_database(monkeypatch):
+    """Have the processes that a test starts use its database."""
+    if connection.vendor == "sqlite":
+        monkeypatch.setenv("DATABASE_URL", f"sqlite:///{connection.settings_dict['NAME']}")
+    else:
+        server = os.environ["DATABASE_URL"].rpartition("/")[0]
+        monkeypatch.setenv("DATABASE_URL", f"{server}/{connection.settings_dict['NAME']}")
 
 
 def soup(response):

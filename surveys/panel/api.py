@@ -10,7 +10,7 @@ from evalsuite.core.documents import load_document
 from surveys import exclusions, raters, studies
 from surveys.bundle import spec_yaml
 from surveys.models import Rater, Study
-from surveys.panel import manage
+from surveys.panel import downloads
 from surveys.panel.frame import (
     OWNER,
     PanelRequest,
@@ -23,7 +23,7 @@ from surveys.panel.frame import (
 from surveys.panel.intake import create_from_upload, extend_from_upload
 from surveys.panel.ranking import ranked
 from surveys.panel.raters import flags_in, standing
-from surveys.review.latest import current_review
+from surveys.review.latest import latest_review
 from surveys.spec import StudySpec
 from surveys.spec.parts import Text
 from surveys.status import study_status
@@ -137,7 +137,7 @@ def export_study(
     request: PanelRequest, study: Study, format: Literal["csv", "xlsx", "jsonl", "parquet"] = "csv"
 ) -> HttpResponse:
     """Every answer, one to a row, the excluded ones marked."""
-    return manage.export(request, study, format)
+    return downloads.export(request, study, format)
 
 
 @endpoint("POST", "studies/{study}/clone", tags=_STUDIES, response={201: Document})
@@ -168,10 +168,15 @@ def add_prompts(
 
 @endpoint("GET", "studies/{study}/raters", tags=_RATERS)
 def list_raters(request: PanelRequest, study: Study, page: int = 1, sort: str = "") -> Document:
-    """Raters with their measures and flags, 50 to a page. `sort=-flags` puts the flagged first."""
-    rows, table = ranked(request, study.raters.all(), current_review(study).raters)
+    """Raters with their measures and flags, 50 to a page. `sort=-flags` puts the flagged first.
+
+    `current` is false while a large study's measures lack its newest judgments.
+    """
+    latest = latest_review(study, wait=True)
+    rows, table = ranked(request, study.raters.defer("consent_text"), latest.raters)
     return {
         "count": rows.paginator.count,
+        "current": latest.current,
         "raters": [
             _described(rater)
             | {name: measures.get(name) for name in _MEASURES}

@@ -1,24 +1,22 @@
-"""Edit a draft's spec, and read or download any study's."""
+"""Edit a draft's spec, and read any study's."""
 
 from collections.abc import Sequence
-from tempfile import TemporaryFile
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import FileResponse, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from evalsuite.core.documents import parse_document
 from evalsuite.core.errors import InputError
-from surveys.bundle import spec_yaml, write_bundle
+from surveys.bundle import spec_yaml
 from surveys.models import Study
 from surveys.panel import spec_forms
 from surveys.panel.frame import (
     GET_AND_POST,
     PanelRequest,
     Tab,
-    download,
     errors_in,
     form_for,
     page,
@@ -127,18 +125,3 @@ def spec(request: PanelRequest, study: Study) -> HttpResponse:
     editable = request.can_edit and is_draft(study)
     context = {"study": study, "form": form, "text": text, "editable": editable}
     return render(request, "surveys/spec.html", context)
-
-
-@page("studies/<study>/spec/study.yaml")
-def spec_download(request: PanelRequest, study: Study) -> HttpResponse:
-    return download(spec_yaml(study), "study.yaml")
-
-
-@page("studies/<study>/spec/study.zip")
-def bundle_download(request: PanelRequest, study: Study) -> FileResponse:
-    if not has_pages(study):
-        raise InputError(f"{study.name!r} holds imported ratings. Export them instead.")
-    file = TemporaryFile()  # noqa: SIM115 (the response closes it)
-    write_bundle(study, file)
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"{study.name}.zip")

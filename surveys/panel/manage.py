@@ -1,4 +1,4 @@
-"""Extend, clone, export or delete a study; its team; and the trail of what was done."""
+"""Extend, clone or delete a study; its team; and the trail of what was done."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from evalsuite.core.errors import InputError, listing
 from evalsuite.core.models import AuditEvent
 from surveys.models import Membership, Study
 from surveys.panel.drafts import has_pages
@@ -18,7 +17,6 @@ from surveys.panel.frame import (
     POST,
     PanelRequest,
     Tab,
-    download,
     errors_in,
     form_for,
     page,
@@ -28,8 +26,6 @@ from surveys.panel.frame import (
 from surveys.panel.intake import extend_from_upload
 from surveys.sharing import set_role
 from surveys.studies import add_judges, clone_study, delete_study, free_name
-
-EXPORT_FORMATS = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON lines", "parquet": "Parquet"}
 
 
 class JudgesForm(forms.Form):
@@ -94,18 +90,6 @@ def study_delete(request: PanelRequest, study: Study) -> HttpResponse:
     delete_study(study, actor=request.user)
     messages.success(request, f"{study.name} is deleted.")
     return redirect("studies")
-
-
-@page("studies/<study>/export.<suffix>", plain=("suffix",))
-def export(request: PanelRequest, study: Study, suffix: str) -> HttpResponse:
-    from evalsuite.core.tables import table_bytes
-    from surveys.export import export_frame
-
-    if suffix not in EXPORT_FORMATS:
-        raise InputError(f"There is no format {suffix!r}. Choose from {listing(EXPORT_FORMATS)}.")
-    name = f"{study.name}.{suffix}"
-    rows = export_frame(study, actor=request.user)
-    return download(table_bytes(rows, f".{suffix}", name=name), name)
 
 
 class MemberForm(forms.Form):

@@ -1,7 +1,7 @@
 """A study's review without the wait.
 
 A small study is reviewed on the spot. A large one takes seconds, so a page gets the last review
-at once while a thread works out the next.
+at once while another process works out the next.
 """
 
 import logging
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from django.db import connection
 
+from evalsuite.core.apart import apart
 from evalsuite.core.models import AuditEvent
 from surveys.models import Study
 
@@ -24,10 +25,8 @@ logger = logging.getLogger(__name__)
 
 MAX_ROWS_ON_THE_SPOT = 1000
 STUDIES_KEPT = 16
-#: While judgments keep coming, reviews take at most this share of the process's time.
+#: While judgments keep coming, reviews take at most this share of one core's time.
 MAX_BUSY_SHARE = 0.1
-#: The page that asked is sent before the thread competes with it.
-HEAD_START_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -68,24 +67,23 @@ class _Kept:
 _kept: dict[str, _Kept] = {}
 _running: set[str] = set()
 _lock = threading.Lock()
+# Each process holds a whole study in memory.
+_one_at_a_time = threading.Lock()
 
 
-def latest_review(study: Study) -> Latest:
+def latest_review(study: Study, *, wait: bool = False) -> Latest:
+    """With `wait`, a review that is due is waited for, so that there always is one."""
     version, kept = _version(study), _kept.get(study.key)
     if kept and kept.version == version:
         return Latest(kept.review, current=True)
     if version.judgments + study.items.count() <= MAX_ROWS_ON_THE_SPOT:
-        return Latest(_review(study), current=True)
+        return Latest(_review(study, here=True), current=True)
     acted_on = kept is None or kept.version.last_action != version.last_action
     if acted_on or (kept and time.monotonic() >= kept.rest_until):
+        if wait:
+            return Latest(_review_apart(study), current=True)
         _review_later(study)
     return Latest(kept.review if kept else None, current=False)
-
-
-def current_review(study: Study) -> "Review":
-    """The review of every judgment so far, however long it takes."""
-    kept = _kept.get(study.key)
-    return kept.review if kept and kept.version == _version(study) else _review(study)
 
 
 def _version(study: Study) -> _Version:
@@ -93,11 +91,11 @@ def _version(study: Study) -> _Version:
     return _Version(study.judgments.count(), events.first(), events.exclude(actor=None).first())
 
 
-def _review(study: Study) -> "Review":
+def _review(study: Study, *, here: bool) -> "Review":
     from surveys.review.measures import review_study
 
     started, version = time.monotonic(), _version(study)
-    review = review_study(study)
+    review = review_study(study) if here else apart(review_study, study)
     rest_until = started + (time.monotonic() - started) / MAX_BUSY_SHARE
     with _lock:
         _kept.pop(study.key, None)
@@ -107,11 +105,17 @@ def _review(study: Study) -> "Review":
     return review
 
 
+def _review_apart(study: Study) -> "Review":
+    version = _version(study)
+    with _one_at_a_time:
+        kept = _kept.get(study.key)
+        return kept.review if kept and kept.version == version else _review(study, here=False)
+
+
 def _review_later(study: Study) -> None:
     def work() -> None:
-        time.sleep(HEAD_START_SECONDS)
         try:
-            _review(study)
+            _review_apart(study)
         except Exception:
             logger.exception("The review of %s failed", study.name)
         finally:

@@ -9,9 +9,10 @@ from evalsuite.core.jobs import run_job
 from evalsuite.core.models import Job
 from surveys.models import Check, Study
 from surveys.pace import pace
+from surveys.panel import downloads
 from surveys.status import progress
 from tests.factories import Person, fill_study, make_study, outputs_frame
-from tests.researchers import Researcher, soup, text, upload
+from tests.researchers import Researcher, share_database, soup, text, upload
 
 
 @pytest.fixture
@@ -219,3 +220,17 @@ def test_a_study_is_shared_and_always_keeps_an_owner(ada, study):
 
     assert (ada.get(path).status_code, noor.get(path).status_code) == (404, 200)
     assert "ada: removed" in text(noor.get("/studies/s/activity/"))
+
+
+def test_a_large_export_is_made_in_another_process_and_is_a_look(transactional_db, monkeypatch):
+    share_database(monkeypatch)
+    ada = Researcher()
+    study = make_study(name="s", owner=ada.user)
+    Person(study).rate()
+    monkeypatch.setitem(downloads.ON_THE_SPOT, "csv", 0)
+    monkeypatch.setattr("surveys.export.pages_frame", lambda _: pytest.fail("Read in this process"))
+
+    rows = pd.read_csv(io.BytesIO(ada.get("/studies/s/export.csv").content))
+
+    assert sorted(rows["system"]) == ["alpha", "beta", "gamma"]
+    assert list(study.events.values_list("detail", "actor__username")) == [("export", "ada")]

@@ -8,11 +8,12 @@ from django.contrib.auth.models import User
 from surveys.checks import Record
 from surveys.exclusions import exclude_rater
 from surveys.review import answers as answers_module
-from surveys.review import latest
+from surveys.review import latest, measures
 from surveys.review.flags import FLAGS, rater_measures
 from surveys.review.measures import review_study
 from surveys.spec import StudySpec
 from tests.factories import Person, make_study
+from tests.researchers import share_database
 
 SYSTEMS = np.array(["a", "b", "c", "d"])
 
@@ -135,9 +136,10 @@ def test_a_study_with_no_judgments_has_an_empty_review(db):
     assert review.checks["raters"].tolist() == [0] * 4
 
 
-def test_a_large_study_is_reviewed_off_the_request(transactional_db, monkeypatch):
+def test_a_large_study_is_reviewed_in_another_process(transactional_db, monkeypatch):
+    share_database(monkeypatch)
     monkeypatch.setattr(latest, "MAX_ROWS_ON_THE_SPOT", 0)
-    monkeypatch.setattr(latest, "HEAD_START_SECONDS", 0)
+    monkeypatch.setattr(measures, "pages_frame", lambda _: pytest.fail("Read in this process"))
     study = make_study()
     rater = Person(study).rate_all().rater
 
@@ -152,4 +154,5 @@ def test_a_large_study_is_reviewed_off_the_request(transactional_db, monkeypatch
     exclude_rater(rater, note="test", actor=User.objects.create(username="ada"))
     stale = latest.latest_review(study)
     assert not stale.current and stale.review.items["judgments"].sum() == 4
-    assert settled().current and settled().review.items["judgments"].sum() == 0
+    assert latest.latest_review(study, wait=True).items["judgments"].sum() == 0
+    assert settled().current
