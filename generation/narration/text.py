@@ -2,14 +2,15 @@
 
 import calendar
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from generation.narration.network import Network, same_phrase
 from generation.narration.space import Narration
-from generation.narration.story import Story
-from generation.narration.template import split_template
+from generation.narration.story import Participant, Story
+from generation.narration.template import blanks, split_template
 from generation.narration.voice import Voice, capital, name_of
 
 #: A paragraph ends at a new time, or at a jump or a new place once it has this many events.
@@ -44,6 +45,11 @@ class Teller:
             )
         ]
         self._proper = _proper_words(self.story)
+        self._parts = cache(
+            lambda *sources: [blank.participant for text in sources for blank in blanks(text)]
+        )
+        #: A front's thousands of narrations share most of their sentences.
+        self._worded: dict[Hashable, tuple[str, list[Participant], str | None]] = {}
 
     def tell(self, narration: Narration) -> str:
         people = self.story.participants
@@ -64,13 +70,13 @@ class Teller:
                 voice.forget()
             cue, steps_back = _cue(jump, steps_back, states_time=bool(time.key and new_time))
             openers = filter(None, (cue, time.opener * new_time, space.opener * new_space))
-            paragraphs[-1].append(self._sentence(voice, [*openers, self.story.events[event].text]))
+            paragraphs[-1].append(self._sentence(voice, *openers, self.story.events[event].text))
         return "\n\n".join(" ".join(paragraph) for paragraph in paragraphs)
 
     def events_alone(self, events: Sequence[int]) -> str:
         """A few events with the original cast, and no word of time or place."""
         voice = Voice({each.id: (each, each) for each in self.story.participants})
-        return " ".join(self._sentence(voice, [self.story.events[event].text]) for event in events)
+        return " ".join(self._sentence(voice, self.story.events[event].text) for event in events)
 
     def _events(self, narration: Narration) -> Iterator[tuple[int, Jump]]:
         """Each event to tell, with the jump that the network proves it to make in story time."""
@@ -89,8 +95,15 @@ class Teller:
             yield first, jump
             yield from ((event, None) for event in rest)
 
-    def _sentence(self, voice: Voice, sources: list[str]) -> str:
-        voice.next_event()
+    def _sentence(self, voice: Voice, *sources: str) -> str:
+        key = sources, voice.next_event(self._parts(*sources))
+        if (worded := self._worded.get(key)) is None:
+            sentence = self._word(voice, sources)
+            worded = self._worded[key] = sentence, voice.mentioned, voice.called_they
+        voice.has_said(worded[1], worded[2])
+        return worded[0]
+
+    def _word(self, voice: Voice, sources: Sequence[str]) -> str:
         phrases: list[str] = []
         for source in sources:
             lead, *rest = self._templates.get(source) or [source]

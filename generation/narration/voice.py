@@ -1,7 +1,7 @@
 """Fill an event's blanks so that capitals, possessives, pronouns and verbs follow the cast."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from generation.narration.story import Participant
@@ -44,8 +44,18 @@ class Voice:
     def forget(self) -> None:
         self.mentioned = []
 
-    def next_event(self) -> None:
+    def next_event(self, parts: Sequence[str]) -> Hashable:
+        """Begin an event that has these parts. Returns all that its wording will depend on."""
         self.earlier, self.mentioned = self.mentioned, []
+        actors = [self.cast[part][1].id for part in parts]
+        known = [actor in self.introduced for actor in actors]
+        earlier = [each.id for each in self.earlier]
+        return (self.original, self.called_they, *actors, *known, *earlier)
+
+    def has_said(self, mentioned: list[Participant], called_they: str | None) -> None:
+        """Go on as after an event that was worded before."""
+        self.mentioned, self.called_they = mentioned, called_they
+        self.introduced.update([each.id for each in mentioned])
 
     def say(self, parts: Sequence[str | Blank]) -> str:
         said = before = str(parts[0])

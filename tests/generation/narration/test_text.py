@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalsuite.packages import fixtures_folder
-from generation.narration.sampling import spread_sample
+from generation.narration.sampling import candidates, spread_sample
 from generation.narration.space import Space
 from generation.narration.story import Story, load_story
 from generation.narration.text import Teller
@@ -119,6 +119,13 @@ def test_the_sample_stories_read_cleanly_in_any_telling(name, events):
     for narration in spread_sample(space).narrations:
         faults = r"[{}]|(?:^|\. )[a-z]|[a-z,] The |twins was|twins's|  |,,"
         assert re.findall(faults, teller.tell(narration), flags=re.MULTILINE) == []
+
+
+def test_a_telling_does_not_depend_on_those_before_it():
+    space = Space(load_story(fixtures_folder() / "stories" / "lighthouse.yaml"))
+    narrations = [space.original(), *candidates(space, seed=0)[:100]]
+    alone = [Teller(space.network).tell(narration) for narration in narrations]
+    assert list(map(Teller(space.network).tell, narrations)) == alone
 
 
 def test_a_setting_that_the_event_gives_is_not_said_twice():
