@@ -19,8 +19,8 @@ from analysis.planning.sequential import Rule
 from analysis.planning.trials import Design, Outlook, expected_pages, simulate
 from analysis.stats.arrays import Floats
 from analysis.stats.compare import MIN_RATERS
+from surveys.spec.stopping import MIN_PROMPTS
 
-MIN_PROMPTS = 10
 #: The most judgments of one pair that a plan simulates.
 MAX_JUDGMENTS = 50_000
 _JUDGES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)

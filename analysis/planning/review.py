@@ -1,6 +1,6 @@
 """Apply a study's declared rule to its ratings.
 
-The scheduler, the report and `analyze` on a bundle all call `review`, so they cannot disagree.
+The scheduler, the report and `analyze` on a bundle all call `apply_rule`, so they cannot disagree.
 """
 
 from collections.abc import Iterator, Mapping
@@ -138,7 +138,7 @@ class Review:
         return document | {"rule": "find_best", "best": self.best and asdict(self.best)}
 
 
-def review(ratings: Ratings, *, declared_only: bool = False) -> Review | None:
+def review(ratings: Ratings) -> Review | None:
     """None unless the ratings come from a study that opened with a rule."""
     design = ratings.source.design
     conduct = design.get("conduct", {})
@@ -147,11 +147,21 @@ def review(ratings: Ratings, *, declared_only: bool = False) -> Review | None:
     # A bundle keeps only part of how raters were recruited, and no rule depends on that.
     stated = conduct | {"spec": design.get("spec", {}) | {"recruiting": {}}}
     declared = validate(stated, _Declaration, source=ratings.source.title)
-    spec, planned = declared.spec, dict(declared.planned)
+    return apply_rule(declared.spec, dict(declared.planned), ratings, closed=declared.closed)
+
+
+def apply_rule(
+    spec: StudySpec,
+    planned: Mapping[Group, int],
+    ratings: Ratings,
+    *,
+    closed: bool,
+    declared_only: bool = False,
+) -> Review:
     bare = Review(spec, planned)
     if spec.find_best:
-        return _search(bare, ratings, spec.find_best, closed=declared.closed)
-    pairs = _test(bare, ratings, closed=declared.closed, declared_only=declared_only)
+        return _search(bare, ratings, spec.find_best, closed=closed)
+    pairs = _test(bare, ratings, closed=closed, declared_only=declared_only)
     return Review(spec, planned, {(each.criterion, each.a, each.b): each for each in pairs})
 
 

@@ -6,10 +6,12 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from analysis.savings.models import Event, Protocol
-from surveys.models import Exclusion, Study
+from surveys.checks import FAILED, IN_USE
+from surveys.models import Exclusion, Judgment, Study
 from surveys.status import progress
 
 Kind = Event.Kind
+Reason = Exclusion.Reason
 
 
 def record(study: Study, kind: Kind, *, detail: str = "", actor: User | None = None) -> None:
@@ -41,10 +43,10 @@ def conduct_of(study: Study) -> dict[str, Any]:
         exploratory += _late_exclusions(study, events)
         if protocol.outcome and protocol.history_changed():
             notes.append(
-                "Judgments have been excluded or restored since the last look. The results are "
-                "those of the rule on the judgments that count now."
+                "Judgments have been excluded, restored or confirmed since the last look. The "
+                "results are those of the rule on the judgments that count now."
             )
-        if early:
+        if early and protocol.due_at is not None:
             notes.append(
                 f"The study was closed at {early.detail}, before its rule had ended it. "
                 "The looks that it reached stand."
@@ -97,9 +99,17 @@ def _late_exclusions(study: Study, events: list[Event]) -> list[str]:
     first = next((event for event in events if event.kind in (Kind.LOOK, Kind.SEEN)), None)
     if first is None:
         return []
-    by_researcher = Q(reason=Exclusion.Reason.RESEARCHER)
+    by_researcher = Q(reason=Reason.RESEARCHER)
     made = by_researcher & Q(created_at__gt=first.created_at, undone_at__isnull=True)
     undone = by_researcher & Q(created_at__lt=first.created_at, undone_at__gt=first.created_at)
+    # These are made by a rule, and only a researcher can overrule them.
+    still_failed = Judgment.objects.filter(FAILED, study=study, attention_check__state__in=IN_USE)
+    overruled = (
+        Q(reason=Reason.STOPPED, rater__pardoned=True)
+        | Q(reason=Reason.FAILED_CHECK, judgment__in=still_failed)
+        | Q(reason=Reason.AFTER_CLOSE)
+    )
+    undone |= overruled & Q(undone_at__gt=first.created_at)
     count = Exclusion.objects.filter(made | undone, rater__study=study).count()
     if not count:
         return []

@@ -3,13 +3,15 @@
 import json
 from typing import Any
 
-from analysis.planning.review import Review, review
+from django.db.models import Max
+
+from analysis.planning.review import Review, apply_rule
 from analysis.planning.sentences import conclusion, tally
-from analysis.savings import conduct
+from analysis.ratings import Ratings
+from analysis.savings.conduct import conduct_of
 from analysis.savings.models import Event, Protocol
-from analysis.savings.queue import arrange, pages_of
-from analysis.savings.schedule import promised_slots
-from analysis.stored import study_ratings
+from analysis.savings.queue import choose_moves, held_prompts, make_moves
+from surveys.export import read_frame, split_answers
 from surveys.locking import study_lock
 from surveys.models import Study
 
@@ -17,27 +19,56 @@ from surveys.models import Study
 Outcome = dict[str, tuple[str, int]]
 
 
-def take_look(study: Study) -> Review | None:
+def take_look(study: Study) -> None:
     """Safe to call at any time, and twice at once: only the planned looks can decide anything.
 
-    The statistics run outside the lock, so that raters do not wait for them. The judgments are
-    listed first, so whatever changes meanwhile makes another look due.
+    It is worked out with no lock, so that raters wait only for one short commit. Whatever they do
+    meanwhile differs from what the protocol then expects, and makes another look due.
     """
-    judgments = list(study.judgments.valid().values_list("pk", flat=True))
-    found = review(study_ratings(study, models=False), declared_only=True)
-    if found is None:
-        return None
-    pages = pages_of(study)
+    stored = Protocol.objects.filter(study=study)
     with study_lock(study.pk):
-        protocol = Protocol.objects.select_related("study").get(study=study)
-        _record(study, found, protocol)
-        shortfall = arrange(study, found, pages)
-        # Judgments that came in meanwhile count towards the shortfall, but were not looked at.
-        protocol.due_at = None if shortfall is None else len(judgments) + max(shortfall, 1)
-        protocol.last_judgment, protocol.checksum = max(judgments, default=0), sum(judgments)
-        protocol.promised = promised_slots(study)
-        protocol.save()
-    return found
+        # PostgreSQL commits ids out of order. Under the lock, no earlier one is still to come.
+        last = study.judgments.aggregate(last=Max("pk", default=0))["last"]
+        protocol, before = stored.select_related("study").get(), stored.values().get()
+    found, judgments = _review(protocol, last)
+    events = _events(protocol, found, len(judgments))
+    moves = choose_moves(study, found)
+    # Judgments that came in meanwhile count towards the shortfall, but were not looked at.
+    protocol.due_at = None if moves.shortfall is None else len(judgments) + max(moves.shortfall, 1)
+    protocol.last_judgment, protocol.checksum = max(judgments, default=0), sum(judgments)
+    protocol.promised, protocol.outcome = moves.promised, _outcome(found)
+    with study_lock(study.pk):
+        # Otherwise another look or an attention check has overtaken this one.
+        if stored.values().get() == before and held_prompts(study) == moves.held:
+            make_moves(study, moves)
+            Event.objects.bulk_create(events)
+            protocol.save()
+
+
+def _review(protocol: Protocol, last: int | None = None) -> tuple[Review, list[int]]:
+    """The rule's verdict on the valid judgments up to this id, and their ids."""
+    study = protocol.study
+    valid = study.judgments.valid().order_by("pk")
+    pages = read_frame(
+        valid if last is None else valid.filter(pk__lte=last),
+        id="pk",
+        prompt="item__prompt_id",
+        rater="rater_id",
+        shown="shown",
+        answers="answers",
+    )
+    scores, choices = (
+        answers.astype({"page": int}).join(pages[["prompt", "rater"]], on="page")
+        for answers in split_answers(study, pages)
+    )
+    found = apply_rule(
+        study.spec,
+        {tuple(group): size for group, size in protocol.planned},
+        Ratings(scores=scores, choices=choices),
+        closed=study.state == Study.State.CLOSED,
+        declared_only=True,
+    )
+    return found, pages["id"].tolist()
 
 
 def _outcome(found: Review) -> Outcome:
@@ -51,36 +82,37 @@ def _outcome(found: Review) -> Outcome:
     }
 
 
-def _record(study: Study, found: Review, protocol: Protocol) -> None:
+def _events(protocol: Protocol, found: Review, judgments: int) -> list[Event]:
     before: Outcome = protocol.outcome
     now = _outcome(found)
-    summary = conclusion(found.best) if found.best else tally(found)
+    said = {}
     undone = [
         key
         for key, (status, _) in before.items()
         if status != "open" and now.get(key, ("open", 0))[0] != status
     ]
     if undone and protocol.history_changed():
-        detail = (
-            "Judgments were excluded or restored after a look. Taken again on those that "
-            f"remained, it changed the outcome of {len(undone):,} "
+        said[Event.Kind.REVISED] = (
+            "Judgments were excluded, restored or confirmed after a look. Taken again on those "
+            f"that then counted, it changed the outcome of {len(undone):,} "
             f"comparison{'s' * (len(undone) > 1)}."
         )
-        conduct.record(study, Event.Kind.REVISED, detail=detail)
     if any(reached > before.get(key, ("open", 0))[1] for key, (_, reached) in now.items()):
-        conduct.record(study, Event.Kind.LOOK, detail=summary)
-    protocol.outcome = now
+        said[Event.Kind.LOOK] = conclusion(found.best) if found.best else tally(found)
+    return [
+        Event(study=protocol.study, kind=kind, judgments=judgments, detail=detail)
+        for kind, detail in said.items()
+    ]
 
 
 def looks_of(study: Study) -> dict[str, Any]:
     """The rule's standing and the record of looks. It shows only what the planned looks found."""
-    has_rule = Protocol.objects.filter(study=study).exists()
-    found = review(study_ratings(study, models=False), declared_only=True) if has_rule else None
+    protocol = Protocol.objects.filter(study=study).select_related("study").first()
     return {
         "study": study.name,
         "simulated": study.simulated,
-        "rule": found and found.to_json(),
-        "exploratory": conduct.conduct_of(study)["exploratory"],
+        "rule": protocol and _review(protocol)[0].to_json(),
+        "exploratory": conduct_of(study)["exploratory"],
         "events": [
             {
                 "at": event.created_at.isoformat(timespec="seconds"),

@@ -15,8 +15,8 @@ from evalsuite.core.errors import InputError
 from surveys.design import plan_slots
 from surveys.models import Slot, Study
 from surveys.spec import StudySpec
+from surveys.spec.stopping import MIN_PROMPTS
 
-MIN_PROMPTS = 10
 # A search has no planned looks, so its display orders are balanced within this many parts.
 _PARTS = 20
 
@@ -30,9 +30,11 @@ def commit_to_plan(study: Study) -> None:
     with connection.cursor() as cursor:
         # Nothing refers to a draft's slots, and the ORM would load each one to make sure.
         cursor.execute("DELETE FROM surveys_slot WHERE study_id = %s", [study.pk])
-    rows = ((study.pk, *slot) for slot in _slots(_in_turn(pages, spec, rng), spec, rng))
-    insert_rows(Slot, ["study_id", "item_id", "position", "shown"], rows)
-    if spec.stopping or spec.find_best:
+    has_rule = spec.stopping or spec.find_best
+    state = (Slot.State.WAITING if has_rule else Slot.State.OPEN).value
+    rows = ((study.pk, state, *slot) for slot in _slots(_in_turn(pages, spec, rng), spec, rng))
+    insert_rows(Slot, ["study_id", "state", "item_id", "position", "shown"], rows)
+    if has_rule:
         counts = Counter(group for page in pages for group in groups_of(page.systems, spec))
         planned = [(group, count * spec.judges) for group, count in sorted(counts.items())]
         Protocol.objects.create(study=study, planned=planned)

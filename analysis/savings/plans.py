@@ -21,7 +21,7 @@ from surveys.payments.cost import price
 from surveys.payments.workload import Workload, study_workload
 from surveys.spec import StudySpec
 from surveys.spec.recruiting import Recruiting
-from surveys.spec.stopping import Stopping
+from surveys.spec.stopping import MIN_PROMPTS, Stopping
 from surveys.studies import revise_draft
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ def _design(request: PlanRequest, study: Study | None, assumptions: Assumptions)
             f"A plan simulates up to {power.MAX_JUDGMENTS:,} judgments of one pair, and "
             f"{design.prompts:,} prompts with {design.judges:,} judges are more. Ask about fewer."
         )
-    if design.prompts < (fewest := power.MIN_PROMPTS if design.looks > 1 else 2):
+    if design.prompts < (fewest := MIN_PROMPTS if design.looks > 1 else 2):
         raise InputError(f"This plan needs at least {fewest} prompts, not {design.prompts}.")
     return design
 

@@ -5,11 +5,13 @@ one, so nobody is turned away because a look is due.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Min
 
 from analysis.planning import best
 from analysis.planning.review import Group, Review, groups_of
@@ -19,6 +21,7 @@ from surveys import quota
 from surveys.models import Check, Slot, Study
 
 State = Slot.State
+_TAKEN = (State.FILLED, State.LEASED)
 # Moves a slot ahead of all others by a step that floats still tell apart.
 _STEP = 1e-9
 
@@ -31,8 +34,7 @@ class Page:
     outputs: list[int]
 
 
-@dataclass(frozen=True, slots=True)
-class _Free:
+class _Free(NamedTuple):
     pk: int
     page: Page
     state: str
@@ -46,6 +48,27 @@ class _Queue:
     #: By item: the slots that are filled, and those with the ones that are about to be.
     filled: Counter[int]
     taken: Counter[int]
+
+
+@dataclass(frozen=True)
+class _Wishes:
+    #: By slot. One that is left out is no longer wanted.
+    states: dict[int, State]
+    shortfall: int | None
+    front: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Moves:
+    #: The slots that change, by their new state, and those that go to the head of the queue.
+    slots: Mapping[State, list[_Free]]
+    positions: list[Slot]
+    #: The prompts whose check was under review when these were chosen.
+    held: set[int]
+    #: The slots that will then be filled, open or in a rater's hand.
+    promised: int
+    #: The fewest further judgments that could bring on a look, or None at the end.
+    shortfall: int | None
 
 
 def pages_of(study: Study) -> Mapping[int, Page]:
@@ -64,48 +87,52 @@ def _pages(study_key: str, revision: int) -> Mapping[int, Page]:
     }
 
 
-def arrange(study: Study, review: Review, pages: Mapping[int, Page]) -> int | None:
-    """Return the fewest further judgments that could bring on a look, or None at the end.
+def held_prompts(study: Study) -> set[int]:
+    return set(study.checks.filter(state=Check.State.HELD).values_list("prompt_id", flat=True))
 
-    The caller holds the study's lock.
-    """
-    queue = _read(study, pages)
-    plan = _for_search if review.best else _for_looks
-    states, shortfall = plan(study, review, queue, pages)
-    changes = defaultdict(list)
+
+def choose_moves(study: Study, review: Review) -> Moves:
+    """This reads every slot, so it is done before taking the study's lock."""
+    pages, held = pages_of(study), held_prompts(study)
+    queue = _read(study, pages, held)
+    wishes = (_for_search if review.best else _for_looks)(review, queue, pages)
+    slots, promised = defaultdict(list), queue.taken.total()
     for slot in queue.free:
-        state = states.get(slot.pk, State.CANCELLED)
+        state = wishes.states.get(slot.pk, State.CANCELLED)
         state = State.HELD if slot.held and state != State.CANCELLED else state
+        promised += state == State.OPEN
         if state != slot.state:
-            changes[state].append(slot)
-    for state, slots in changes.items():
+            slots[state].append(slot)
+    return Moves(slots, _at_front(study, wishes.front), held, promised, wishes.shortfall)
+
+
+def make_moves(study: Study, moves: Moves) -> None:
+    """The caller holds the study's lock. A slot that a rater has taken meanwhile stays theirs."""
+    for state, slots in moves.slots.items():
         for batch in batches(slot.pk for slot in slots):
-            Slot.objects.filter(pk__in=batch).update(state=state)
+            Slot.objects.filter(pk__in=batch).exclude(state__in=_TAKEN).update(state=state)
+    Slot.objects.bulk_update(moves.positions, ["position"], batch_size=200)
     # An answer that came too late for its slot can fill one that has just opened.
     spares = set(study.judgments.filter(counted=False).values_list("item_id", flat=True))
-    quota.settle(spares & {slot.page.item for slot in changes[State.OPEN]})
-    return shortfall
+    quota.settle(spares & {slot.page.item for slot in moves.slots.get(State.OPEN, [])})
 
 
-def _read(study: Study, pages: Mapping[int, Page]) -> _Queue:
+def _read(study: Study, pages: Mapping[int, Page], held: set[int]) -> _Queue:
     doubtful = set(doubtful_leases(study).values_list("pk", flat=True))
-    held = set(study.checks.filter(state=Check.State.HELD).values_list("prompt_id", flat=True))
     queue = _Queue([], Counter(), Counter())
     rows = study.slots.order_by("position", "pk").values_list("pk", "item_id", "state")
     for pk, item, state in rows:
-        if state not in (State.FILLED, State.LEASED):
+        if state not in _TAKEN:
             queue.free.append(_Free(pk, pages[item], state, pages[item].prompt in held))
-        elif pk not in doubtful:
+        elif state == State.FILLED or pk not in doubtful:
             queue.filled[item] += state == State.FILLED
             queue.taken[item] += 1
     queue.free.sort(key=lambda slot: slot.state != State.OPEN)
     return queue
 
 
-def _for_looks(
-    study: Study, review: Review, queue: _Queue, pages: Mapping[int, Page]
-) -> tuple[dict[int, State], int | None]:
-    spec, wanted = study.spec, review.wanted()
+def _for_looks(review: Review, queue: _Queue, pages: Mapping[int, Page]) -> _Wishes:
+    spec, wanted = review.spec, review.wanted()
 
     def lacking(slots: Counter[int]) -> dict[Group, int]:
         short = dict(wanted)
@@ -127,46 +154,41 @@ def _for_looks(
             taken[slot.page.item] += 1
             for group in groups:
                 short[group] -= 1
-    return states, min(lacking(queue.filled).values(), default=None)
+    return _Wishes(states, min(lacking(queue.filled).values(), default=None))
 
 
-def _for_search(
-    study: Study, review: Review, queue: _Queue, pages: Mapping[int, Page]
-) -> tuple[dict[int, State], int | None]:
-    standing = review.standing
+def _for_search(review: Review, queue: _Queue, pages: Mapping[int, Page]) -> _Wishes:
+    standing, systems = review.standing, review.systems
     if standing and standing.found:
-        return {}, None
-    number = {system: index for index, system in enumerate(review.systems)}
-
-    def pair(page: Page) -> tuple[int, int]:
-        first, second = sorted(number[system] for system in page.systems)
-        return first, second
-
-    taken, free = np.zeros((2, len(number), len(number)))
+        return _Wishes({}, None)
+    number = {system: index for index, system in enumerate(systems)}
+    cell = {pair: (number[pair[0]], number[pair[1]]) for pair in review.planned}
+    taken, free = np.zeros((2, len(systems), len(systems)))
     offered = defaultdict(list)
     for item, count in queue.taken.items():
-        taken[pair(pages[item])] += count
+        taken[cell[pages[item].systems]] += count
     for slot in reversed(queue.free):
         if not slot.held:
-            offered[pair(slot.page)].append(slot.pk)
-            free[pair(slot.page)] += 1
+            offered[cell[slot.page.systems]].append(slot.pk)
+    for pair, own in offered.items():
+        free[pair] = len(own)
 
-    rounds = best.round_ends(len(number))
+    rounds = best.round_ends(len(systems))
     end = next(end for end in rounds if standing is None or end > standing.games)
     # A further round is put at the head of the waiting slots, for raters who run ahead.
-    count = max(next(rounds) - queue.taken.total(), len(number))
-    rng = np.random.default_rng(study.spec.seed)
+    count = max(next(rounds) - queue.taken.total(), len(systems))
+    rng = np.random.default_rng(review.spec.seed)
     chosen = best.allocate(
         standing, taken=taken + taken.T, free=free + free.T, count=count, rng=rng
     )
     slots = [offered[first, second].pop() for first, second in chosen.tolist()]
-    _move_to_front(study, slots)
     states = dict.fromkeys((slot.pk for slot in queue.free), State.WAITING)
     states |= dict.fromkeys(slots[: max(end - queue.taken.total(), 0)], State.OPEN)
-    return states, min(end, sum(review.planned.values())) - queue.filled.total()
+    return _Wishes(states, min(end, sum(review.planned.values())) - queue.filled.total(), slots)
 
 
-def _move_to_front(study: Study, slots: list[int]) -> None:
-    front = study.slots.order_by("position").values_list("position", flat=True)[0]
-    moved = [Slot(pk=pk, position=front - _STEP * (len(slots) - k)) for k, pk in enumerate(slots)]
-    Slot.objects.bulk_update(moved, ["position"], batch_size=200)
+def _at_front(study: Study, slots: Sequence[int]) -> list[Slot]:
+    if not slots:
+        return []
+    front = study.slots.aggregate(front=Min("position"))["front"]
+    return [Slot(pk=pk, position=front - _STEP * (len(slots) - k)) for k, pk in enumerate(slots)]

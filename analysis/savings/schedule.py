@@ -16,7 +16,9 @@ PATIENCE = timedelta(minutes=5)
 
 
 def take_due_looks() -> None:
-    for study in Study.objects.filter(state=Study.State.OPEN, protocol__isnull=False):
+    # Pages in raters' hands can complete a look after a study is paused.
+    live = (Study.State.OPEN, Study.State.PAUSED)
+    for study in Study.objects.filter(state__in=live, protocol__isnull=False):
         try:
             look_if_due(study)
         except Exception:  # One study's trouble must not keep the others from stopping.
@@ -36,14 +38,14 @@ def doubtful_leases(study: Study) -> QuerySet[Slot]:
     return study.slots.filter(state=Slot.State.LEASED, expires_at__lte=timezone.now() + left)
 
 
-def promised_slots(study: Study) -> int:
+def _promised_slots(study: Study) -> int:
     """The slots that are filled, or can be counted on to be."""
     promised = study.slots.filter(state__in=(Slot.State.FILLED, Slot.State.OPEN, Slot.State.LEASED))
     return promised.count() - doubtful_leases(study).count()
 
 
 def _is_due(study: Study, protocol: Protocol) -> bool:
-    if protocol.history_changed() or promised_slots(study) != protocol.promised:
+    if protocol.history_changed() or _promised_slots(study) != protocol.promised:
         return True
     if protocol.due_at is None:
         # A page that was in a rater's hand at the end may have failed its check.

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from surveys.spec.study import StudySpec
 
 MAX_LOOKS = 20
+#: The fewest prompts that a study with a rule can have.
+MIN_PROMPTS = 10
 
 
 class Stopping(Section):

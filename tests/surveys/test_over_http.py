@@ -112,6 +112,7 @@ def test_both_kinds_fill_exactly_and_the_report_finds_the_planted_ranking(
 def test_the_rules_of_collection_hold_on_postgresql(postgres):
     files = ["leasing", "checks", "exclusions", "export", "studies"]
     paths = [f"tests/surveys/test_{name}.py" for name in files]
+    paths.append("tests/analysis/savings/test_races.py")
     # Named here, since a command run earlier in this process leaves its own in the environment.
     options = ["-q", "--ds=tests.settings", "--reuse-db", "-k", "not the_commands"]
     url = postgres.new_database()

@@ -7,7 +7,7 @@ from analysis.savings.schedule import take_due_looks
 from analysis.stored import study_ratings
 from evalsuite.core.errors import InputError
 from surveys import leasing
-from surveys.exclusions import exclude_rater
+from surveys.exclusions import exclude_rater, restore_page
 from surveys.models import Exclusion, Output
 from surveys.simulate import Crowd, planted_opinion, simulate
 from surveys.status import is_collecting, progress
@@ -157,6 +157,28 @@ def test_a_researchers_exclusion_after_a_look_makes_the_study_exploratory():
 
     assert "1 exclusion after the first look" in conduct(study)["exploratory"][0]
     assert "since the last look" in conduct(study)["notes"][0]
+
+
+def test_so_does_restoring_a_page_that_failed_its_check():
+    study = sequential(checks=True)
+    Person(study).rate(passes=False)
+    send(study, 5, ALPHA_WINS)
+    take_due_looks()
+    assert conduct(study)["exploratory"] == []
+
+    restore_page(study.judgments.get(counted=False), note="It looked careful.")
+    assert "1 exclusion after the first look" in conduct(study)["exploratory"][0]
+
+
+def test_a_page_left_in_hand_after_the_stop_does_not_make_closing_early():
+    study = sequential()
+    send(study, 5, ALPHA_WINS)
+    assert Person(study).has_page
+    change_state(study, "paused")
+    take_due_looks()
+    change_state(study, "closed")
+
+    assert (len(conduct(study)["looks"]), conduct(study)["notes"]) == (1, [])
 
 
 def test_a_closed_study_takes_a_look_that_it_has_nearly_reached():
