@@ -1,6 +1,7 @@
 """Enter bonuses in the ledger, for the next sync to pay."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,23 +46,14 @@ def paying_platform(recruitment: Recruitment) -> Platform:
     return recruiter
 
 
-def draft_bonus(submission: Submission, *, amount_cents: int, reason: str) -> Payment:
-    """A bonus with its expected fee, checked but not stored."""
-    reason = " ".join(reason.split())
-    if amount_cents < 1:
-        raise InputError("A bonus must be at least 0.01.")
-    if not 0 < len(reason) <= MAX_REASON_CHARACTERS or not reason.isprintable():
-        raise InputError(f"Give a reason of 1 to {MAX_REASON_CHARACTERS} characters.")
+def _check_earner(submission: Submission) -> None:
     if not submission.worker_id:
         raise InputError(f"{submission.name}'s platform id was erased, so they cannot be paid.")
-    paying_platform(submission.recruitment)
     if not submission.verified or submission.state == Submission.State.WORKING:
         raise InputError(
             f"The platform has not shown {submission.name}'s work as handed in. A bonus can "
             "follow once a sync has seen it."
         )
-    key = hashlib.sha256(f"{amount_cents}/{reason.casefold()}".encode()).hexdigest()
-    return _line(submission, Kind.BONUS, key, amount_cents, reason)
 
 
 def grant_bonuses(
@@ -73,13 +65,23 @@ def grant_bonuses(
     """
     if not earners:
         raise InputError("Name at least one rater.")
-    new = []
-    with study_lock(earners[0].recruitment.study_id):
-        for submission in dict.fromkeys(earners):
-            submission.refresh_from_db(fields=["state", "verified", "worker_id"])
-            payment = draft_bonus(submission, amount_cents=amount_cents, reason=reason)
-            if not submission.payments.filter(key=payment.key).exists():
-                new.append(payment)
+    reason = " ".join(reason.split())
+    if amount_cents < 1:
+        raise InputError("A bonus must be at least 0.01.")
+    if not 0 < len(reason) <= MAX_REASON_CHARACTERS or re.search("[\0-\x1f]", reason):
+        raise InputError(f"Give a reason of 1 to {MAX_REASON_CHARACTERS} characters of plain text.")
+    for recruitment in {submission.recruitment for submission in earners}:
+        paying_platform(recruitment)
+    key = hashlib.sha256(f"{amount_cents}/{reason.casefold()}".encode()).hexdigest()
+    study_id = earners[0].recruitment.study_id
+    with study_lock(study_id):
+        fresh = Submission.objects.select_related("rater").prefetch_related("recruitment")
+        chosen = fresh.in_bulk([submission.pk for submission in earners]).values()
+        for submission in chosen:
+            _check_earner(submission)
+        granted = Payment.objects.filter(submission__recruitment__study_id=study_id, key=key)
+        had = set(granted.values_list("submission_id", flat=True))
+        new = [_line(s, Kind.BONUS, key, amount_cents, reason) for s in chosen if s.pk not in had]
         _enter(new, actor)
     return new
 
@@ -198,8 +200,7 @@ def _enter(lines: Sequence[Payment], actor: User | None) -> None:
         by_recruitment[line.submission.recruitment].append(line)
     for recruitment, own in by_recruitment.items():
         check_budget(recruitment, cents=sum(line.total_cents for line in own))
-        for line in own:
-            line.save()
+        for line in Payment.objects.bulk_create(own):
             action, detail = f"{Kind(line.kind).label.lower()} granted", ledger.described(line)
             audit(study_id=recruitment.study_id, action=action, detail=detail, actor=actor)
         recruitment.nudge()

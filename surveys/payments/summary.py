@@ -1,33 +1,15 @@
-"""What a study paid, for its methods paragraph and its exports."""
+"""What a study paid, for its methods paragraph."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from django.contrib.auth.models import User
 from django.db.models import Count, Sum
 
-from evalsuite.core.audit import audit
 from surveys.models import Study
 from surveys.payments import bonuses, ledger
 from surveys.payments.money import show, to_cents
 from surveys.recruiters.base import recruiter_class
 from surveys.recruiters.models import Payment, Recruitment, Submission
-from surveys.recruiters.status import payment_row
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_COLUMNS = [
-    "payment",
-    "rater",
-    "kind",
-    "state",
-    "amount_cents",
-    "fee_cents",
-    "currency",
-    "reason",
-    "paid_at",
-]
 
 
 def spent_cents(study: Study) -> int:
@@ -91,23 +73,3 @@ def _summary(recruitment: Recruitment) -> dict[str, Any]:
         "top_up_cents": wages.get(Payment.Kind.TOP_UP, 0),
         "total_cents": ledger.total_cents(paid),
     }
-
-
-def ledger_rows(
-    study: Study, *, platform_ids: bool = False, actor: User | None = None
-) -> list[dict[str, Any]]:
-    """Raters have their pseudonyms, as in every export. Asking for more is audited."""
-    if platform_ids:
-        audit(study_id=study.pk, action="platform ids exported", actor=actor)
-    return [payment_row(line, platform_ids=platform_ids) for line in ledger.study_payments(study)]
-
-
-def ledger_frame(
-    study: Study, *, platform_ids: bool = False, actor: User | None = None
-) -> "pd.DataFrame":
-    import pandas as pd
-
-    rows = ledger_rows(study, platform_ids=platform_ids, actor=actor)
-    ids = ["worker_id", "submission_id"] if platform_ids else []
-    frame = pd.DataFrame(rows, columns=[*_COLUMNS, *ids])
-    return frame.assign(rehearsal=study.mode != Study.Mode.REAL)

@@ -44,9 +44,12 @@ def study_workload(study: Study, *, remaining: bool = False) -> Workload:
     if study.state == Study.State.DRAFT:
         # The sample is drawn, and the overlap added, only when the study opens.
         if spec.sample:
-            pages = ceil(pages * min(1, spec.sample / study.prompts.count()))
+            prompts = study.prompts.count()
+            pages, items = (ceil(n * min(spec.sample, prompts) / prompts) for n in (pages, items))
         if spec.stopping and spec.judges == 1:
             pages += min(spec.stopping.overlap, items)
+    elif spec.sample:
+        items = study.slots.values("item_id").distinct().count()
     has_checks = study.checks.exists()
     reading, measured = _reading_seconds(study, has_checks=has_checks), _timed_page_seconds(study)
     # Colleagues who click through a pilot without reading must not set the pay.

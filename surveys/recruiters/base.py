@@ -55,6 +55,8 @@ class Report:
 class ListingReport:
     state: Listing.State
     places: int
+    #: False if the platform says that there is no submission to list.
+    has_submissions: bool = True
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,10 @@ class Platform(Recruiter):
     rejection_categories: ClassVar[tuple[str, ...]] = ()
     asks_for_returns: ClassVar[bool] = False
     deletes_listings: ClassVar[bool] = False
+
+    def notices(self) -> list[str]:
+        untried = "This integration has never been run against a live service. Start small."
+        return [] if self.recruitment.rehearsal else [untried]
 
     @property
     def public_title(self) -> str:

@@ -10,7 +10,7 @@ from evalsuite.core.audit import audit
 from surveys.locking import study_lock
 from surveys.models import Study
 from surveys.recruiters import submissions
-from surveys.recruiters.base import Platform
+from surveys.recruiters.base import ListingReport, Platform
 from surveys.recruiters.calls import Missing, Refused, Unavailable
 from surveys.recruiters.models import Listing, Recruitment, Submission
 from surveys.recruiters.places import count_places, used
@@ -52,7 +52,8 @@ def pull_steps(platform: Platform) -> Iterator[Step]:
 def _pull(platform: Platform, listing: Listing) -> None:
     if not listing.remote_id and not _recover(platform, listing):
         return
-    if _read(platform, listing) and listing.state != State.DRAFT:
+    report = _read(platform, listing)
+    if report and report.has_submissions and listing.state != State.DRAFT:
         submissions.record_all(listing, platform.reports(listing))
     listing.read_at = timezone.now()
     listing.save(update_fields=["read_at"])
@@ -75,8 +76,8 @@ def _created(listing: Listing, remote_id: str) -> None:
     listing.save(update_fields=["remote_id", "places"])
 
 
-def _read(platform: Platform, listing: Listing) -> bool:
-    """Record the listing as the platform shows it. False means that it does not show it."""
+def _read(platform: Platform, listing: Listing) -> ListingReport | None:
+    """Record the listing as the platform shows it. None means that it does not show it."""
     try:
         report = platform.read(listing)
     except Missing:
@@ -87,7 +88,7 @@ def _read(platform: Platform, listing: Listing) -> bool:
         elif _is_old(listing):
             # Another account's credentials look just the same, so it is not given up for gone.
             raise
-        return False
+        return None
     was_running = listing.state in (State.OPEN, State.FULL) and listing.wanted_state == State.OPEN
     if (
         was_running
@@ -98,7 +99,7 @@ def _read(platform: Platform, listing: Listing) -> bool:
     listing.state, listing.places = report.state, max(listing.places, report.places)
     listing.wanted_places = max(listing.wanted_places, listing.places)
     listing.save(update_fields=["state", "places", "wanted_places"])
-    return True
+    return report
 
 
 def _has_room(platform: Platform, listing: Listing) -> bool:

@@ -82,6 +82,11 @@ class Recruitment(models.Model):
         """Generous, and never under Prolific's floor of 2 + 2t + 2√t minutes."""
         return timedelta(minutes=ceil(15 + 3 * self.minutes + 2 * sqrt(self.minutes)))
 
+    @property
+    def syncing(self) -> bool:
+        """Whether a sync is under way, or due at the scheduler's next tick."""
+        return bool(self.busy_until or (self.due_at and self.due_at <= timezone.now()))
+
     def nudge(self) -> None:
         """Have the scheduler sync at its next tick."""
         Recruitment.objects.filter(pk=self.pk).update(due_at=timezone.now())

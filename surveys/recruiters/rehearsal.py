@@ -27,6 +27,7 @@ from surveys.spec.recruiting import Recruiting
 from surveys.status import progress
 from surveys.studies import rehearse
 
+SYNCS_FOR_DROPOUTS = 20
 _STAND_INS = {
     "prolific": "surveys.recruiters.prolific.stand_in.ProlificStandIn",
     "mturk": "surveys.recruiters.mturk.stand_in.MTurkStandIn",
@@ -123,6 +124,9 @@ def run_crowd(
     quality = simulate.planted_quality(study, seed=crowd.seed)
     opinion = crowd.opinion or simulate.planted_opinion(quality, seed=crowd.seed)
     outputs, pace, number = study.outputs.in_bulk(), Random(crowd.seed), 0
+    wanted, rated = progress(study).slots, 0
+    # A sync reads every submission, so a large crowd's dropouts share one.
+    sync_every, synced_at = wanted // recruitment.pages_per_rater // SYNCS_FOR_DROPOUTS, 0
     while turn := _next_turn(rehearsal):
         number += 1
         rater = arrive(recruitment, turn.params)
@@ -135,15 +139,17 @@ def run_crowd(
             share = max(seat.pages_done, 1) / recruitment.pages_per_rater
             seconds = 60 * recruitment.minutes * share * pace.uniform(0.7, 1.2)
             platform.hand_in(turn, exit_for(visit), seconds=seconds)
+            rated += 0 if seat.barred else seat.pages_done
         else:
             platform.give_back(turn)
-            sync(recruitment)
+            if number >= synced_at + sync_every:
+                sync(recruitment)
+                synced_at = number
         signals.simulated_rater_left.send(Study, study=study)
         if not study.slots.filter(state=Slot.State.OPEN).exists():
             sync(recruitment)
         if on_progress:
-            pages = progress(study)
-            on_progress(pages.valid + pages.unconfirmed, pages.slots)
+            on_progress(min(rated, wanted), wanted)
 
 
 def _next_turn(rehearsal: Rehearsal) -> Turn | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Count, QuerySet
@@ -50,7 +52,7 @@ def rules_for(study: Study) -> list[str]:
     return list(dict.fromkeys(rules))
 
 
-def evidence_for(handed_in: Sequence[Submission]) -> list[Evidence]:
+def _evidence_for(handed_in: Sequence[Submission]) -> list[Evidence]:
     rater_ids = [submission.rater_id for submission in handed_in if submission.rater_id]
     records = checks.records(rater_ids)
     counted = Judgment.objects.filter(rater_id__in=rater_ids, counted=True)
@@ -68,6 +70,22 @@ def evidence_for(handed_in: Sequence[Submission]) -> list[Evidence]:
         if (rater := submission.rater)
         else Evidence(seconds=submission.seconds)
         for submission in handed_in
+    ]
+
+
+def review_rows(waiting: list[Submission]) -> list[dict[str, Any]]:
+    """Submissions with the evidence on each. They hold no platform id."""
+    return [
+        {
+            "id": submission.pk,
+            "rater": submission.name,
+            "state": submission.state,
+            "doubt": submission.doubt,
+            "return_requested": submission.return_requested,
+            "paid_by_default_at": submission.pay_at and submission.pay_at.isoformat("T", "seconds"),
+            **asdict(evidence),
+        }
+        for submission, evidence in zip(waiting, _evidence_for(waiting), strict=True)
     ]
 
 
@@ -101,12 +119,14 @@ def decide(
         recruitment.nudge()
 
 
-def approve_doubtful(study: Study, *, actor: User | None = None) -> int:
-    """Pay now all the work that would be paid anyway when its review time ran out."""
-    waiting = list(queue(study).exclude(pay_at=None))
-    for submission in waiting:
-        decide(submission, Decision.APPROVE, actor=actor)
-    return len(waiting)
+def approve(study: Study, names: Sequence[str] | None = None, *, actor: User | None = None) -> int:
+    """Pay these raters, all or none. By default, all whose work would be paid anyway in the end."""
+    with study_lock(study.pk):
+        due = queue(study).exclude(pay_at=None)
+        chosen = list(due) if names is None else find_submissions(study, names)
+        for submission in chosen:
+            decide(submission, Decision.APPROVE, actor=actor)
+    return len(chosen)
 
 
 def _check(
@@ -131,7 +151,7 @@ def _check(
     if not message:
         raise InputError(f"Give a message that tells {name} why.")
     if decision == Decision.REJECT:
-        [evidence] = evidence_for([submission])
+        [evidence] = _evidence_for([submission])
         if objection := platform.objection(evidence, message=message, category=category):
             raise InputError(f"{name} cannot be rejected so. {objection}")
 

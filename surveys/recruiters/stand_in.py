@@ -12,12 +12,15 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from enum import StrEnum
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
 from typing import Self
 from urllib.parse import parse_qsl, urlsplit
+
+from django.utils import timezone
 
 from surveys.recruiters.base import Exit
 from surveys.spec.recruiting import Recruiting
@@ -97,8 +100,8 @@ class Transfer:
 class StandIn(ABC):
     """Serves on a free loopback port inside a `with` block."""
 
-    def __init__(self, *, funds_cents: int = 10**8, seed: int = 0) -> None:
-        self.opening_cents = funds_cents
+    def __init__(self) -> None:
+        self.opening_cents = 10**8
         #: How long a change stays out of reads: Prolific's bonuses, and anything new on MTurk.
         self.lag_seconds = 0.0
         self.transfers: list[Transfer] = []
@@ -108,7 +111,8 @@ class StandIn(ABC):
         self.chaos: Callable[[str], Fault | None] = lambda operation: None
         self.lock = threading.RLock()
         self._planned: dict[str, deque[Fault | None]] = defaultdict(deque)
-        self._random = Random(seed)
+        self._random = Random(0)
+        self._ticked_at = timezone.now()
         self._server = _Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -144,9 +148,19 @@ class StandIn(ABC):
         self.transfers.append(Transfer(turn_id, kind, cents, fee_cents))
         self.spent_cents += cents + fee_cents
 
+    def tick(self) -> None:
+        if timezone.now() >= self._ticked_at + timedelta(seconds=1):
+            self._ticked_at = timezone.now()
+            self.pass_time()
+
+    @abstractmethod
+    def pass_time(self) -> None:
+        """End overdue work, and approve what nobody has reviewed in time."""
+
     def serve(self, request: Request) -> Reply | None:
         """None means that the connection is dropped."""
         with self.lock:
+            self.tick()
             operation = self.operation(request)
             if operation is None:
                 return self.worker_site(request)

@@ -1,7 +1,6 @@
 """How a study's recruiting stands, and what waits for a person."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from django.db.models import Count
@@ -12,7 +11,7 @@ from surveys.payments.money import show, to_units
 from surveys.recruiters import publishing, review
 from surveys.recruiters.base import Platform, Recruiter, recruiter_for
 from surveys.recruiters.link import Link
-from surveys.recruiters.models import Payment, Recruitment, Submission
+from surveys.recruiters.models import Recruitment, Submission
 from surveys.recruiters.places import count_places
 from surveys.status import progress
 
@@ -127,36 +126,3 @@ def status_rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("Reward", money("reward_cents") + pace),
         ("Spent", f"{money('spent_cents')} with fees, of a budget of {money('budget_cents')}"),
     ]
-
-
-def review_rows(waiting: list[Submission]) -> list[dict[str, Any]]:
-    """Submissions with the evidence on each. They hold no platform id."""
-    return [
-        {
-            "id": submission.pk,
-            "rater": submission.name,
-            "state": submission.state,
-            "doubt": submission.doubt,
-            "return_requested": submission.return_requested,
-            "paid_by_default_at": submission.pay_at and submission.pay_at.isoformat("T", "seconds"),
-            **asdict(evidence),
-        }
-        for submission, evidence in zip(waiting, review.evidence_for(waiting), strict=True)
-    ]
-
-
-def payment_row(payment: Payment, *, platform_ids: bool = False) -> dict[str, Any]:
-    submission = payment.submission
-    row = {
-        "payment": payment.pk,
-        "rater": submission.name,
-        "kind": payment.kind,
-        "state": payment.state,
-        "amount_cents": payment.amount_cents,
-        "fee_cents": payment.fee_cents,
-        "currency": payment.currency,
-        "reason": payment.reason,
-        "paid_at": payment.paid_at and payment.paid_at.isoformat(timespec="seconds"),
-    }
-    ids = {"worker_id": submission.worker_id, "submission_id": submission.remote_id}
-    return row | ids if platform_ids else row

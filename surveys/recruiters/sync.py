@@ -1,6 +1,7 @@
 """Bring our records and a platform into line. Everything that moves money happens here."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
@@ -21,11 +22,16 @@ POLL = timedelta(minutes=1)
 LONGEST_POLL = timedelta(minutes=15)
 #: A sync that has shown no life for this long has crashed.
 LEASE = timedelta(minutes=5)
+#: How long the scheduler pays for one recruitment before it reads, and turns to the others, again.
+SLICE = timedelta(seconds=15)
+#: How long a sync on demand waits for one that is under way.
+PATIENCE_SECONDS = 60
 # An outage would otherwise leave every waiting bonus in doubt, one after another.
 MAX_UNKNOWN_IN_A_ROW = 3
 MAX_PROBLEMS = 10
 
 Series = Callable[[Platform], Iterator[Step]]
+Progress = Callable[[int, int], None]
 
 
 def _real() -> QuerySet[Recruitment]:
@@ -37,25 +43,36 @@ def sync_due() -> None:
     """The scheduler's action."""
     for recruitment in _real().filter(due_at__lte=timezone.now()).order_by("due_at"):
         try:
-            sync(recruitment)
+            sync(recruitment, sliced=True)
         except Exception:
             logger.exception("Recruitment %s could not be synced", recruitment.pk)
 
 
-def sync_study(study: Study) -> list[str]:
+def sync_study(study: Study, *, on_progress: Progress | None = None) -> list[str]:
     """Sync now, and return whatever went wrong."""
     problems: list[str] = []
     recruitments = list(_real().filter(study=study).order_by("pk"))
     for recruitment in recruitments:
         if recruitment.due_at or recruitment is recruitments[-1]:
-            busy = ["Another sync is under way. The scheduler will finish what it leaves."]
-            problems += recruitment.problems if sync(recruitment) else busy
+            problems += _sync_in_turn(recruitment, on_progress)
     return problems
 
 
-def sync(recruitment: Recruitment) -> bool:
+def _sync_in_turn(recruitment: Recruitment, on_progress: Progress | None) -> list[str]:
+    """Each arrival sets the scheduler off, so in a busy study it is often at work already."""
+    give_up_at = time.monotonic() + PATIENCE_SECONDS
+    while not sync(recruitment, on_progress=on_progress):
+        if time.monotonic() > give_up_at:
+            return ["Another sync is under way. The scheduler will finish what it leaves."]
+        time.sleep(0.2)
+    return list(recruitment.problems)
+
+
+def sync(
+    recruitment: Recruitment, *, sliced: bool = False, on_progress: Progress | None = None
+) -> bool:
     """Sync one recruitment. False means that another process is doing so."""
-    run = _Run(recruitment)
+    run = _Run(recruitment, sliced=sliced, on_progress=on_progress)
     if not run.begin():
         return False
     try:
@@ -69,11 +86,13 @@ def sync(recruitment: Recruitment) -> bool:
 
 
 class _Run:
-    def __init__(self, recruitment: Recruitment) -> None:
-        self.recruitment = recruitment
+    def __init__(
+        self, recruitment: Recruitment, *, sliced: bool, on_progress: Progress | None
+    ) -> None:
+        self.recruitment, self.sliced, self.on_progress = recruitment, sliced, on_progress
         self.row = Recruitment.objects.filter(pk=recruitment.pk)
         self.problems: list[str] = []
-        self.at_rest = self.stopped = False
+        self.at_rest = self.stopped = self.has_more = False
         self.unknown_in_a_row = 0
         self.busy_until = self.provisional_due = timezone.now() + LEASE
 
@@ -102,9 +121,26 @@ class _Run:
             self._series(listings.steer_steps, platform)
         if self._series(listings.pull_steps, platform):
             submissions.lapse_overdue(platform)
-        self._series(review.decision_steps, platform)
+        decided = self.recruitment.submissions.exclude(decision="")
+        self._series(self._paying(review.decision_steps, decided.count), platform)
         self._series(listings.steer_steps, platform)
-        self._series(payouts.bonus_steps, platform)
+        owed = ledger.payments(self.recruitment).filter(state__in=ledger.UNDER_WAY)
+        self._series(self._paying(payouts.bonus_steps, owed.count), platform)
+
+    def _paying(self, series: Series, count: Callable[[], int]) -> Series:
+        """Thousands of payments can take an hour, for which a pause or a dropout must not wait."""
+
+        def steps(platform: Platform) -> Iterator[Step]:
+            until, total = timezone.now() + SLICE, count() if self.on_progress else 0
+            for done, step in enumerate(series(platform), start=1):
+                yield step
+                if self.on_progress:
+                    self.on_progress(done, max(done, total))
+                if self.sliced and timezone.now() >= until:
+                    self.has_more = True
+                    return
+
+        return steps
 
     def _series(self, series: Series, platform: Platform) -> bool:
         """Run the steps, and say whether all of them went through."""
@@ -154,6 +190,8 @@ class _Run:
     def _next_due(self, failed: int) -> datetime | None:
         if self.at_rest:
             return None
+        if self.has_more and not failed:
+            return timezone.now()
         wait: timedelta = POLL * 2 ** min(max(failed - 1, 0), 4)
         return timezone.now() + min(wait, LONGEST_POLL)
 

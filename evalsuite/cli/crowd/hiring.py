@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -77,26 +77,29 @@ def sync_and_show(study: "Study", *, as_json: bool = False) -> None:
     """Carry out what was just recorded, without waiting for the scheduler."""
     from surveys.recruiters.sync import sync_study
 
-    with progress_bar("Syncing"):
-        problems = sync_study(study)
-    _show(study, as_json=as_json)
+    with progress_bar("Syncing") as advance:
+        problems = sync_study(study, on_progress=advance)
+    shown = _show(study, as_json=as_json)["problems"]
     if problems:
+        for problem in (line for line in problems if line not in shown):
+            note(f"Problem: {problem}")
         note("Not everything went through. It is recorded, and each sync tries again.")
         raise typer.Exit(1)
 
 
-def _show(study: "Study", *, as_json: bool) -> None:
+def _show(study: "Study", *, as_json: bool) -> dict[str, Any]:
     from surveys.recruiters.status import recruiting_status, status_rows
 
     facts = recruiting_status(study)
     if as_json:
-        return print_json(facts)
+        print_json(facts)
+        return facts
     where = f"a stand-in for {facts['platform']}" if facts["rehearsal"] else facts["platform"]
     print(f"{study.name} on {where}: {facts['state']}{', and settled' * facts['settled']}")
     print(aligned(status_rows(facts)))
     for line in [*(f"Problem: {problem}" for problem in facts["problems"]), *facts["advice"]]:
         print(line)
-    return None
+    return facts
 
 
 @app.command()
@@ -128,8 +131,11 @@ def rehearse(
         bool, typer.Option("--by-hand", help="Be the rater yourself. Needs `evalsuite serve`.")
     ] = False,
     failed_checks: Annotated[
-        float, typer.Option(min=0, max=0.4, help="The share of checks that are failed.")
-    ] = 0.15,
+        float | None,
+        typer.Option(
+            min=0, max=0.4, help="The share of checks failed, if not as the terms expect."
+        ),
+    ] = None,
     dropouts: Annotated[float, typer.Option(min=0, max=0.9, help="Share who leave.")] = 0.1,
     seed: int = 0,
     terms: TermsFile = None,
@@ -140,7 +146,9 @@ def rehearse(
     from surveys.recruiters import rehearsal
     from surveys.recruiters.status import recruiting_status
 
-    chosen = _terms(study, terms, platform=platform or study.spec.recruiting.platform or "prolific")
+    chosen = _terms(study, terms, platform=platform)
+    if chosen.platform is None:
+        chosen = _terms(study, terms, platform=Platform.PROLIFIC)
     mode = study.Mode.PILOT if by_hand else study.Mode.SIMULATED
     with rehearsal.rehearsing(study, chosen, mode=mode) as run:
         if by_hand:
@@ -148,7 +156,8 @@ def rehearse(
             with suppress(KeyboardInterrupt):
                 rehearsal.keep_synced(run)
         else:
-            crowd = rehearsal.crowd_that(fails=failed_checks, leaves=dropouts, seed=seed)
+            fails = chosen.failed_checks if failed_checks is None else failed_checks
+            crowd = rehearsal.crowd_that(fails=fails, leaves=dropouts, seed=seed)
             with progress_bar("Rehearsing") as advance:
                 rehearsal.run_crowd(run, crowd, on_progress=advance)
     if as_json:

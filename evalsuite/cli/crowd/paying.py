@@ -27,8 +27,7 @@ class Resolution(StrEnum):
 def review(name: StudyName, as_json: JsonFlag = False) -> None:
     """Show doubtful work, with its evidence and the platform's rules."""
     study = open_study(name)
-    from surveys.recruiters.review import queue, rules_for
-    from surveys.recruiters.status import review_rows
+    from surveys.recruiters.review import queue, review_rows, rules_for
 
     rows, rules = review_rows(list(queue(study))), rules_for(study)
     if as_json:
@@ -64,10 +63,7 @@ def approve(
     study = open_study(name)
     from surveys.recruiters import review as reviewing
 
-    if everyone:
-        reviewing.approve_doubtful(study)
-    for submission in reviewing.find_submissions(study, raters or []):
-        reviewing.decide(submission, reviewing.Decision.APPROVE)
+    note(f"Approvals: {reviewing.approve(study, raters or None):,}.")
     sync_and_show(study)
 
 
@@ -147,16 +143,18 @@ def ledger(
 ) -> None:
     """List every reward and bonus, and the payments that need a person."""
     study = open_study(name)
+    from surveys.payments import export
     from surveys.payments import ledger as books
-    from surveys.payments import summary
     from surveys.payments.money import show
 
     if out:
         from evalsuite.core.tables import write_table
 
-        write_table(summary.ledger_frame(study, platform_ids=platform_ids), out)
-        return print(f"Wrote {out}.")
-    rows = summary.ledger_rows(study, platform_ids=platform_ids)
+        frame = export.ledger_frame(study, platform_ids=platform_ids)
+        write_table(frame, out)
+        written = {"path": str(out), "rows": len(frame)}
+        return print_json(written) if as_json else print(f"Wrote {len(frame):,} payments to {out}.")
+    rows = export.ledger_rows(study, platform_ids=platform_ids)
     if as_json:
         return print_json(rows)
     for row in rows:

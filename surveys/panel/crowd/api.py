@@ -9,9 +9,10 @@ from surveys.panel.crowd.access import PAYMENT, SUBMISSION, quote_for, require_s
 from surveys.panel.frame import OWNER, PanelRequest, endpoint, paged
 from surveys.payments import bonuses, ledger, payouts
 from surveys.payments.cost import estimate_cost
+from surveys.payments.export import payment_row
 from surveys.recruiters import publishing, review
 from surveys.recruiters.models import Payment, Recruitment, Submission
-from surveys.recruiters.status import payment_row, recruiting_status, review_rows
+from surveys.recruiters.status import recruiting_status
 from surveys.recruiters.sync import sync_study
 
 TAGS = ["Recruiting"]
@@ -114,7 +115,7 @@ def get_review(request: PanelRequest, study: Study, page: int = 1) -> dict[str, 
     rows = paged(request, review.queue(study))
     return {
         "count": rows.paginator.count,
-        "submissions": review_rows(list(rows)),
+        "submissions": review.review_rows(list(rows)),
         "rules": review.rules_for(study),
     }
 
@@ -126,7 +127,7 @@ def decide_review(
     """Approve, reject or ask for a return. The next sync carries it out."""
     decision, actor = Submission.Decision(body.decision), request.user
     review.decide(submission, decision, message=body.message, category=body.category, actor=actor)
-    return review_rows([submission])[0]
+    return review.review_rows([submission])[0]
 
 
 @endpoint("GET", "studies/{study}/payments", tags=TAGS)

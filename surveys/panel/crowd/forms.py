@@ -48,7 +48,11 @@ class TermsForm(forms.Form):
     )
     reward = _amount("Reward", "By default, hourly pay for that time.")
     budget = _amount("Budget", "By default, the estimate with reruns.")
-    description = _text("What raters read before they accept")
+    description = forms.CharField(
+        label="What raters read before they accept",
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+    )
     exclude_raters_of = _text("Keep out the raters of", "Study names, with commas between them.")
     only_raters_of = _text("Invite only the raters of", "Study names, with commas between them.")
     parameter = _text("URL parameter with the rater’s id", "Connect and SONA need none.")

@@ -26,7 +26,6 @@ from surveys.payments.money import read_amount, show, to_cents, to_units
 from surveys.recruiters import publishing
 from surveys.recruiters.base import recruiter_for
 from surveys.recruiters.status import recruiting_status, status_rows
-from surveys.recruiters.sync import sync_study
 
 
 def _can_hire(study: Study) -> bool:
@@ -82,7 +81,7 @@ def recruiting_publish(request: PanelRequest, study: Study) -> HttpResponse:
                 publishing.publish(
                     offer, confirmed_cents=read_amount(confirmed), actor=request.user
                 )
-                return _synced(request, study)
+                return redirect("recruiting", study.name)
             context |= {
                 "offer": offer,
                 "confirm": to_units(offer.budget_cents),
@@ -92,22 +91,17 @@ def recruiting_publish(request: PanelRequest, study: Study) -> HttpResponse:
     return render(request, "recruiters/publish.html", context)
 
 
-def _synced(request: PanelRequest, study: Study) -> HttpResponse:
-    if sync_study(study):
-        messages.warning(request, "Not everything went through. Each sync tries again.")
-    return redirect("recruiting", study.name)
-
-
 @page("studies/<study>/recruiting/steer/", methods=POST)
 def recruiting_steer(request: PanelRequest, study: Study) -> HttpResponse:
-    """Change the state, if one is given, and sync."""
+    """Change the state, if one is given. A sync can take minutes, so the scheduler does it."""
     recruitment, state = publishing.latest(study), request.POST.get("state")
     if state == "deleted":
         require_spender(request)
         publishing.remove_listings(recruitment, actor=request.user)
     elif state in publishing.State.values:
         publishing.change_recruiting(recruitment, publishing.State(state), actor=request.user)
-    return _synced(request, study)
+    recruitment.nudge()
+    return redirect("recruiting", study.name)
 
 
 @page("studies/<study>/recruiting/budget/", methods=GET_AND_POST, read=OWNER, write=OWNER)

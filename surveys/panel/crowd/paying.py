@@ -23,11 +23,10 @@ from surveys.panel.frame import (
     paged,
     searched,
 )
-from surveys.payments import bonuses, ledger, payouts, summary
+from surveys.payments import bonuses, export, ledger, payouts
 from surveys.payments.money import read_amount, show, to_cents, to_units
 from surveys.recruiters import publishing, review
 from surveys.recruiters.models import Payment, Submission
-from surveys.recruiters.status import review_rows
 
 
 def _pays(study: Study) -> bool:
@@ -49,7 +48,7 @@ def review_queue(request: PanelRequest, study: Study) -> HttpResponse:
         "study": study,
         "rows": rows,
         "rejected": rejected,
-        "waiting": list(zip(rows, review_rows(list(rows)), strict=True)),
+        "waiting": list(zip(rows, review.review_rows(list(rows)), strict=True)),
         "by_default": review.queue(study).exclude(pay_at=None).count(),
         "rules": review.rules_for(study),
     }
@@ -58,7 +57,7 @@ def review_queue(request: PanelRequest, study: Study) -> HttpResponse:
 
 @page("studies/<study>/review/approve/", methods=POST, write=OWNER)
 def review_approve_all(request: PanelRequest, study: Study) -> HttpResponse:
-    count = review.approve_doubtful(study, actor=request.user)
+    count = review.approve(study, actor=request.user)
     messages.success(request, f"Approvals on their way: {count:,}.")
     return redirect("review_queue", study.name)
 
@@ -96,7 +95,7 @@ def review_refuse(request: PanelRequest, study: Study, submission: Submission) -
                 actor=request.user,
             )
             return redirect("review_queue", study.name)
-    context = {"form": form, "row": review_rows([submission])[0], "rules": platform.rules}
+    context = {"form": form, "row": review.review_rows([submission])[0], "rules": platform.rules}
     return render(request, "recruiters/refuse.html", context)
 
 
@@ -129,7 +128,7 @@ def payments(request: PanelRequest, study: Study) -> HttpResponse:
 def payments_download(request: PanelRequest, study: Study) -> HttpResponse:
     from evalsuite.core.tables import table_bytes
 
-    return download(table_bytes(summary.ledger_frame(study), ".csv"), f"{study.name}-ledger.csv")
+    return download(table_bytes(export.ledger_frame(study), ".csv"), f"{study.name}-ledger.csv")
 
 
 @page("studies/<study>/payments/bonus/", methods=GET_AND_POST, read=OWNER, write=OWNER)

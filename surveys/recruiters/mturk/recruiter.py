@@ -88,10 +88,7 @@ class MTurk(Platform):
         return host.endswith((".amazonaws.com", ".api.aws"))
 
     def notices(self) -> list[str]:
-        if self.recruitment.rehearsal:
-            return []
-        untried = "This integration has never been run against a live service."
-        return [CLOSURE, untried] if self._at_amazon else [untried]
+        return [CLOSURE, *super().notices()] if self._at_amazon else super().notices()
 
     @cached_property
     def _client(self) -> Client:
@@ -208,7 +205,11 @@ class MTurk(Platform):
             state = Listing.State.FULL
         else:
             state = Listing.State.OPEN
-        return ListingReport(state, hit["MaxAssignments"])
+        places = hit["MaxAssignments"]
+        unfinished = hit.get("NumberOfAssignmentsAvailable", 0) + hit.get(
+            "NumberOfAssignmentsPending", 0
+        )
+        return ListingReport(state, places, has_submissions=unfinished != places)
 
     def grow(self, listing: Listing) -> None:
         try:

@@ -74,11 +74,6 @@ class Prolific(Platform):
     def configured_endpoint(cls) -> str:
         return calls.endpoint_from_environment("EVALSUITE_PROLIFIC_ENDPOINT", API)
 
-    def notices(self) -> list[str]:
-        if self.recruitment.rehearsal:
-            return []
-        return ["This integration has never been run against Prolific itself. Start small."]
-
     @cached_property
     def _client(self) -> Client:
         token = self._setting("PROLIFIC_API_TOKEN", "your Prolific API token")

@@ -71,3 +71,10 @@ def test_amounts_are_exact_and_doubtful_ones_are_refused():
     for text in ("1,500", "$2", "-1", "1.005", "1e3", "nan", ""):
         with pytest.raises(InputError, match="not an amount"):
             read_amount(text)
+
+
+@pytest.mark.parametrize("state", ["draft", "open"])
+def test_a_rater_is_priced_for_no_more_pages_than_the_sample_has(db, state):
+    cost = estimate_cost(make_study(prompts=20, sample=4, judges=3, state=state))
+
+    assert (cost.pages, cost.pages_per_rater, cost.raters) == (12, 4, 3)

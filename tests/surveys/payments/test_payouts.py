@@ -185,6 +185,17 @@ def test_a_worker_killed_at_each_step_pays_nobody_twice_and_forgets_nobody(marke
     assert step > 6
 
 
+def test_a_reason_may_have_the_joiners_that_persian_and_emoji_need(mturk):
+    earner, reason = paid_worker(mturk), "\u0645\u06cc\u200c\u0634\u0648\u062f"
+    with pytest.raises(InputError, match="plain text"):
+        grant(earner, reason="A\0B")
+
+    grant(earner, reason=reason)
+    mturk.sync()
+
+    assert mturk.platform.bonuses[0]["Reason"].startswith(reason)
+
+
 def test_bonuses_stay_within_the_budget(market):
     market.publish(budget="6.00")
     workers = [market.worker().finish() for _ in range(2)]

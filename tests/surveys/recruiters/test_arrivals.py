@@ -7,7 +7,7 @@ import pytest
 from evalsuite.core.errors import InputError
 from surveys.export import export_frame
 from surveys.payments import ledger
-from surveys.payments.summary import ledger_frame
+from surveys.payments.export import ledger_frame
 from surveys.raters import erase_rater
 from surveys.recruiters import calls
 from surveys.recruiters.models import Recruitment, Submission

@@ -14,6 +14,7 @@ from surveys.recruiters import publishing
 from surveys.recruiters.arrivals import arrive
 from surveys.recruiters.models import Recruitment
 from surveys.recruiters.stand_in import Fault
+from surveys.recruiters.sync import sync_due
 from tests.factories import Person, make_study
 from tests.researchers import Researcher, soup, text, upload
 from tests.surveys.recruiters.hiring import LONG_MESSAGE
@@ -46,11 +47,16 @@ def test_the_panel_publishes_reviews_and_pays(prolific, study, ada, clock):
     assert "Nothing was published" in text(
         ada.post(f"{base}/recruiting/publish/", terms | {"confirm": "5"})
     )
-    ada.post(f"{base}/recruiting/publish/", terms | {"confirm": "50.00"})
+    published = ada.post(f"{base}/recruiting/publish/", terms | {"confirm": "50.00"}, follow=True)
+    assert "Syncing with Prolific" in text(published)
+    sync_due()
     slow, careless = two_raters(prolific, study)
 
-    synced = text(ada.post(f"{base}/recruiting/steer/", follow=True))
-    assert "On Prolific." in synced and "Work to review: 1" in synced
+    Recruitment.objects.update(due_at=None)
+    ada.post(f"{base}/recruiting/steer/")
+    sync_due()
+    synced = text(ada.get(f"{base}/recruiting/"))
+    assert "Syncing" not in synced and "Work to review: 1" in synced
     assert "waits for you" in text(ada.get(f"{base}/"))
     queue = text(ada.get(f"{base}/review/"))
     assert "2 of 2" in queue and "two failed checks" in queue and careless.turn.worker not in queue
@@ -71,6 +77,7 @@ def test_the_panel_publishes_reviews_and_pays(prolific, study, ada, clock):
     assert "was never confirmed" in text(page) and not soup(page).select("main b")
     ada.post(f"{base}/payments/{slow.submission.payments.last().pk}/", {"resolution": "resend"})
     ada.post(f"{base}/recruiting/steer/", {"state": "stopped"})
+    sync_due()
     assert (prolific.paid("reward"), prolific.paid("bonus")) == ([200], [100, 50])
     assert careless.rater.name in text(ada.get(f"{base}/review/?show=rejected"))
     assert prolific.vacant == 0
@@ -154,15 +161,20 @@ def test_the_command_line_publishes_reviews_and_pays(prolific, study, tmp_path, 
     assert prolific.paid("bonus") == [100, 100, 150] and prolific.vacant == 0
     assert status["spent_cents"] == prolific.platform.spent_cents
     assert crowd("ledger", "s").count("paid") == 5
+    assert json.loads(crowd("ledger", "s", "--out", tmp_path / "paid.csv", "--json"))["rows"] == 5
 
 
-def test_one_command_rehearses_a_paid_study(study, monkeypatch):
+@pytest.mark.parametrize(
+    ("terms", "platform"), [("minutes: 5", "prolific"), ("platform: mturk", "mturk")]
+)
+def test_one_command_rehearses_a_paid_study(study, tmp_path, monkeypatch, terms, platform):
     monkeypatch.setattr("evalsuite.home.prepare", lambda: None)
+    (tmp_path / "terms.yaml").write_text(terms)
+    command = ["crowd", "rehearse", "s", "--terms", str(tmp_path / "terms.yaml"), "--json"]
 
-    done = CliRunner().invoke(app, ["crowd", "rehearse", "s", "--json"], catch_exceptions=False)
+    facts = json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)
 
-    facts = json.loads(done.stdout)
-    assert facts["rehearsal"] and facts["full"]
+    assert facts["rehearsal"] and facts["full"] and facts["platform"] == platform
     assert facts["ledger_cents"] == facts["platform_cents"] > 0
 
 

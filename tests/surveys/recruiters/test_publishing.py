@@ -276,3 +276,28 @@ def test_a_study_stopped_on_prolifics_site_says_how_to_hire_again(prolific):
 
     [problem] = prolific.sync()
     assert "evalsuite crowd stop study" in problem and prolific.vacant == 0
+
+
+def test_a_sync_on_demand_waits_its_turn_and_reports_its_progress(prolific, clock, monkeypatch):
+    prolific.publish()
+    prolific.worker().finish(), prolific.worker().finish()
+    Recruitment.objects.update(busy_until=timezone.now() + timedelta(minutes=1))
+    monkeypatch.setattr("time.sleep", lambda _: clock.advance(seconds=40))
+    steps = []
+
+    assert sync_study(prolific.study, on_progress=lambda *step: steps.append(step)) == []
+    assert prolific.paid("reward") == [200, 200] and steps == [(1, 2), (2, 2)]
+
+
+def test_a_pause_does_not_wait_behind_a_long_run_of_payments(prolific, monkeypatch):
+    monkeypatch.setattr("surveys.recruiters.sync.SLICE", timedelta())
+    prolific.publish(spec={"judges": 4})
+    for _ in range(3):
+        prolific.worker().finish()
+    sync_due()
+
+    change_state(prolific.study, "paused")
+    sync_due()
+    assert (prolific.vacant, len(prolific.paid("reward"))) == (0, 2)
+    sync_due()
+    assert len(prolific.paid("reward")) == 3

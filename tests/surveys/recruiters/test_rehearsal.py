@@ -6,7 +6,7 @@ from evalsuite.core.errors import InputError
 from surveys.export import export_frame
 from surveys.models import Study
 from surveys.payments import ledger
-from surveys.payments.summary import ledger_frame
+from surveys.payments.export import ledger_frame
 from surveys.recruiters import publishing, rehearsal
 from surveys.recruiters.base import recruiter_for
 from surveys.recruiters.models import Recruitment

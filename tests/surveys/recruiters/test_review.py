@@ -6,7 +6,6 @@ from surveys.rater.exits import exit_for
 from surveys.recruiters import calls, review
 from surveys.recruiters.base import Exit
 from surveys.recruiters.stand_in import Fault
-from surveys.recruiters.status import review_rows
 from surveys.status import progress
 from surveys.studies import change_state
 from tests.surveys.recruiters.hiring import LONG_MESSAGE
@@ -22,7 +21,7 @@ def test_work_left_out_of_the_analysis_is_paid_unless_a_person_objects(market, c
     careless = market.worker().finish(passes=False)
     market.sync()
 
-    [row] = review_rows(list(review.queue(market.study)))
+    [row] = review.review_rows(list(review.queue(market.study)))
     assert (row["rater"], row["checks_failed"], row["checks_seen"]) == (careless.rater.name, 2, 2)
     assert market.paid("reward") == [200] and review.rules_for(market.study)
 
@@ -196,3 +195,14 @@ def test_reversing_a_rejection_on_prolific_survives_an_outage_at_each_of_its_cal
 
     assert prolific.sync() == [] and prolific.paid("reward") == [200]
     assert hasty.submission.state == "approved" and doubts(prolific) == []
+
+
+def test_approving_several_raters_is_all_or_nothing(prolific):
+    prolific.publish()
+    hasty, at_work = prolific.worker().finish(seconds=30), prolific.worker()
+    prolific.sync()
+
+    with pytest.raises(InputError, match="is working, so there is nothing to approve"):
+        review.approve(prolific.study, [hasty.rater.name, at_work.rater.name])
+    prolific.sync()
+    assert prolific.paid("reward") == []

@@ -48,18 +48,19 @@ def _require(condition: object, code: str, message: str) -> None:
 
 
 class RequesterApi(StandIn, ABC):
-    def __init__(self, *, funds_cents: int = 10**8, seed: int = 0) -> None:
-        super().__init__(funds_cents=funds_cents, seed=seed)
+    def __init__(self) -> None:
+        super().__init__()
         #: A page may hold fewer results than were asked for, and the first may hold none.
         self.longest_page, self.empty_first_page = 100, False
         self.fee_percent = Decimal(20)
         self.hits: dict[str, Hit] = {}
+        #: Those that have been submitted, and the latest to have been accepted under each id.
         self.assignments: dict[str, Assignment] = {}
+        self.accepted: dict[str, Assignment] = {}
         self.bonuses: list[Json] = []
         self.types: dict[str, QualificationType] = {}
         self._tokens: dict[str, tuple[float, str]] = {}
         self._expiries: set[tuple[str, float]] = set()
-        self._ticked_at = 0.0
 
     def take_terms(self, terms: Recruiting) -> None:
         if terms.fee_percent is not None:
@@ -83,18 +84,14 @@ class RequesterApi(StandIn, ABC):
         assert shapes.input_shape and shapes.output_shape
         if faults := list(model.violations(asked, shapes.input_shape)):
             return _reply(400, {"__type": "ValidationException", "Message": "; ".join(faults)})
-        self.tick()
         result = action(asked) or {}
         if faults := list(model.violations(result, shapes.output_shape)):
             raise RuntimeError(f"The stand-in's reply breaks the service model: {faults}")
         return _reply(200, result)
 
-    def tick(self) -> None:
-        """Do what time does: abandon overdue work, approve unreviewed work, dispose of old HITs."""
+    def pass_time(self) -> None:
+        """Old HITs are disposed of too."""
         moment = now()
-        if moment < self._ticked_at + 1:
-            return
-        self._ticked_at = moment
         for hit in list(self.hits.values()):
             for work in list(hit.assignments):
                 deadline = work.accepted_at + hit.request["AssignmentDurationInSeconds"]

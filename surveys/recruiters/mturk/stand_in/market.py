@@ -66,7 +66,8 @@ class Hit:
 
     @property
     def available(self) -> int:
-        return 0 if self.expires_at <= now() else self.places - len(self.assignments)
+        free = self.places - len(self.assignments)
+        return free if free and now() < self.expires_at else 0
 
     @property
     def status(self) -> str:
@@ -80,6 +81,7 @@ class Hit:
         return open_places * (self.reward_cents + self.fee_cents)
 
     def abandon(self, assignment: Assignment) -> None:
+        assignment.status = "Abandoned"
         self.assignments.remove(assignment)
         self.abandoned.append(assignment.id)
 

@@ -30,7 +30,8 @@ class MTurkStandIn(RequesterApi):
             if hit is None:
                 return None
             number = hit.abandoned.pop() if hit.abandoned else self.new_id(ID_ALPHABET, 30)
-            hit.assignments.append(Assignment(number, hit, worker, now()))
+            self.accepted[number] = Assignment(number, hit, worker, now())
+            hit.assignments.append(self.accepted[number])
             ids = {"assignmentId": number, "workerId": worker, "turkSubmitTo": self.url}
             return Turn(number, worker, _address(hit, ids))
 
@@ -58,8 +59,8 @@ class MTurkStandIn(RequesterApi):
 
     def _in_progress(self, number: str) -> Assignment | None:
         self.tick()
-        every = (work for hit in self.hits.values() for work in hit.assignments)
-        return next((w for w in every if w.id == number and w.status == "Accepted"), None)
+        work = self.accepted.get(number)
+        return work if work and work.status == "Accepted" else None
 
     def _submit(self, fields: Mapping[str, str], seconds: float | None = None) -> bool:
         work = self._in_progress(fields.get("assignmentId", ""))

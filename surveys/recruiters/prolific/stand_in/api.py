@@ -6,6 +6,7 @@ from abc import ABC
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from decimal import Decimal
+from typing import TypeVar
 
 from django.utils import timezone
 from pydantic import ValidationError
@@ -14,6 +15,8 @@ from surveys.recruiters.calls import STAND_IN_CREDENTIAL
 from surveys.recruiters.prolific.stand_in.market import Json, NewStudy, Study, Submission
 from surveys.recruiters.stand_in import Denied, Reply, Request, StandIn
 from surveys.spec.recruiting import Recruiting
+
+T = TypeVar("T")
 
 PREFIX = "/api/v1"
 HEX = "0123456789abcdef"
@@ -68,8 +71,8 @@ def _require(condition: object, detail: str, status: int = 400) -> None:
 
 
 class ResearcherApi(StandIn, ABC):
-    def __init__(self, *, funds_cents: int = 10**8, seed: int = 0) -> None:
-        super().__init__(funds_cents=funds_cents, seed=seed)
+    def __init__(self) -> None:
+        super().__init__()
         self.currency, self.fee_per_mille = "USD", 428
         self.longest_page = 100
         #: What one unit in `csv_bonuses` is worth. One of Prolific's guides has it as 1.
@@ -81,7 +84,6 @@ class ResearcherApi(StandIn, ABC):
         #: The submissions whose change of status has yet to be delivered to the hooks.
         self.events: list[str] = []
         self._bulks: dict[str, list[tuple[Submission, int]]] = {}
-        self._ticked_at = timezone.now()
 
     @property
     def endpoint(self) -> str:
@@ -106,19 +108,14 @@ class ResearcherApi(StandIn, ABC):
         known = request.headers.get("authorization") == f"Token {STAND_IN_CREDENTIAL}"
         _require(known, "Invalid token.", 401)
         _require(operation in _PATTERNS, "There is no such endpoint.", 404)
-        self.tick()
         [ids] = [found.groups() for found in _PATTERNS[operation].finditer(_line(request))]
         asked = json.loads(request.body) if request.body else dict(request.query)
         action: Callable[..., Json | Reply] = getattr(self, f"_{operation}")
         result = action(asked, *ids)
         return result if isinstance(result, Reply) else Reply.json(200, result)
 
-    def tick(self) -> None:
-        """Do what time does: end overdue work, and approve what is not reviewed in 21 days."""
+    def pass_time(self) -> None:
         now = timezone.now()
-        if now < self._ticked_at + timedelta(seconds=1):
-            return
-        self._ticked_at = now
         for work in self.submissions.values():
             allowed = timedelta(minutes=work.study.terms.maximum_allowed_time)
             if work.status == "ACTIVE" and work.started_at + allowed < now:
@@ -127,6 +124,8 @@ class ResearcherApi(StandIn, ABC):
                 self.set_status(work, "APPROVED")
 
     def set_status(self, work: Submission, status: str) -> None:
+        work.study.statuses[work.status] -= 1
+        work.study.statuses[status] += 1
         work.status = status
         self.events.append(work.id)
         if status == "APPROVED":
@@ -157,7 +156,7 @@ class ResearcherApi(StandIn, ABC):
         _require(submission_id in self.submissions, "There is no such submission.", 404)
         return self.submissions[submission_id]
 
-    def _page(self, asked: Json, rows: Sequence[Json]) -> Json:
+    def _page(self, asked: Json, rows: Sequence[T], to_json: Callable[[T], Json]) -> Json:
         number, size = (
             int(asked.get("page", 1)),
             min(int(asked.get("page_size", 20)), self.longest_page),
@@ -165,7 +164,7 @@ class ResearcherApi(StandIn, ABC):
         _require(number == 1 or (number - 1) * size < len(rows), "Invalid page.", 404)
         following = f"{self.endpoint}/?page={number + 1}" if number * size < len(rows) else None
         return {
-            "results": list(rows[(number - 1) * size : number * size]),
+            "results": [to_json(row) for row in rows[(number - 1) * size : number * size]],
             "_links": {"next": {"href": following}},
             "meta": {"count": len(rows)},
         }
@@ -200,8 +199,8 @@ class ResearcherApi(StandIn, ABC):
         return Reply.json(201, study.to_json())
 
     def _list_studies(self, asked: Json, project_id: str) -> Json:
-        rows = [s.to_json() for s in self.studies.values() if s.terms.project == project_id]
-        return self._page(asked, rows)
+        rows = [study for study in self.studies.values() if study.terms.project == project_id]
+        return self._page(asked, rows, Study.to_json)
 
     def _get_study(self, asked: Json, study_id: str) -> Json:
         return self._study(study_id).to_json()
@@ -230,7 +229,9 @@ class ResearcherApi(StandIn, ABC):
     # Submissions
 
     def _list_submissions(self, asked: Json) -> Json:
-        return self._page(asked, [w.as_row() for w in self._study(asked["study"]).submissions])
+        return self._page(
+            asked, list(self._study(asked["study"]).submissions.values()), Submission.as_row
+        )
 
     def _get_submission(self, asked: Json, submission_id: str) -> Json:
         return self._submission(submission_id).in_full()
@@ -258,8 +259,12 @@ class ResearcherApi(StandIn, ABC):
         study, lines = self._study(asked["study_id"]), []
         for line in asked["csv_bonuses"].splitlines():
             who, _, amount = line.partition(",")
-            work = next((w for w in study.submissions if who in (w.id, w.participant)), None)
-            if work is None or not re.fullmatch(r"\d+(\.\d\d?)?", amount):
+            work = study.submissions.get(who) or self.submissions.get(who)
+            if (
+                work is None
+                or work.study is not study
+                or not re.fullmatch(r"\d+(\.\d\d?)?", amount)
+            ):
                 return _error(400, {"csv_bonuses": ["A line is not valid."]})
             lines.append((work, round(Decimal(amount) * self.cents_per_bonus_unit)))
         bulk_id = self.new_id(HEX, 24)
@@ -280,7 +285,7 @@ class ResearcherApi(StandIn, ABC):
     # Webhooks
 
     def _list_secrets(self, asked: Json) -> Json:
-        return self._page(asked, [{"value": self.hook_secret}] if self.hook_secret else [])
+        return self._page(asked, [{"value": self.hook_secret}] if self.hook_secret else [], dict)
 
     def _create_secret(self, asked: Json) -> Reply:
         self.hook_secret = self.new_id(HEX, 40)

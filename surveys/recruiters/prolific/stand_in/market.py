@@ -1,5 +1,6 @@
 """The stand-in's studies and submissions, and the requests that it accepts."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import sqrt
@@ -73,7 +74,7 @@ class Submission:
     study: "Study"
     participant: str
     started_at: datetime
-    status: str = "ACTIVE"
+    status: str = ""
     code: str | None = None
     completed_at: datetime | None = None
     return_requested: datetime | None = None
@@ -103,10 +104,12 @@ class Study:
     terms: NewStudy
     #: UNPUBLISHED, ACTIVE, PAUSED or STOPPED: what the researcher last asked for.
     switch: str = "UNPUBLISHED"
-    submissions: list[Submission] = field(default_factory=list)
+    #: By participant, since each may take part once.
+    submissions: dict[str, Submission] = field(default_factory=dict)
+    statuses: Counter[str] = field(default_factory=Counter)
 
     def count(self, *statuses: str) -> int:
-        return sum(submission.status in statuses for submission in self.submissions)
+        return sum(self.statuses[status] for status in statuses)
 
     @property
     def status(self) -> str:

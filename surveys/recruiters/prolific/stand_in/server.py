@@ -35,8 +35,7 @@ class ProlificStandIn(ResearcherApi):
             if study is None:
                 return None
             work = Submission(self.new_id(HEX, 24), study, worker, timezone.now())
-            study.submissions.append(work)
-            self.submissions[work.id] = work
+            study.submissions[worker] = self.submissions[work.id] = work
             self.set_status(work, "ACTIVE")
             url = study.terms.external_study_url
             for name, value in (
@@ -55,8 +54,9 @@ class ProlificStandIn(ResearcherApi):
             and worker in chosen.get("custom_allowlist", [worker])
             and worker not in chosen.get("custom_blocklist", [])
             and not any(
-                work.participant == worker and work.study.id in barred_from
-                for work in self.submissions.values()
+                worker in other.submissions
+                for other in self.studies.values()
+                if other.id in barred_from
             )
         )
 
