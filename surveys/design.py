@@ -46,7 +46,7 @@ def plan_pages(
             rank = dict(zip(everyone, rng.sample(range(len(everyone)), len(everyone)), strict=True))
         shuffled = sorted(systems, key=rank.__getitem__)
         rotated = [shuffled[index] for index in williams_row(len(shuffled), prompt)]
-        size = spec.per_page or len(rotated)
+        size = spec.per_page or len(everyone)
         for start in range(0, len(rotated), size):
             yield prompt, tuple(sorted(rotated[start : start + size]))
 

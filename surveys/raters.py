@@ -7,16 +7,20 @@ from datetime import timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.signing import BadSignature, Signer
+from django.db.models import Q, Value
+from django.db.models.functions import Replace
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from evalsuite.core.audit import audit
 from evalsuite.core.errors import InputError, suggestion
+from evalsuite.core.models import AuditEvent
 from surveys import signals, sql
 from surveys.journey import Plan, Ticket, first_stage, load_plan
 from surveys.locking import study_lock
 from surveys.models import Rater, Study
 from surveys.models.study import new_key
+from surveys.studies import require_pages
 
 MAX_INVITATIONS = 5000
 _SALT = "surveys.rater"
@@ -110,6 +114,7 @@ def invite(study: Study, *, labels: Sequence[str], actor: User | None = None) ->
     if not 0 < len(wanted) <= MAX_INVITATIONS or max(map(len, wanted)) > 200:
         raise InputError(f"Give 1 to {MAX_INVITATIONS} names of at most 200 characters each.")
     _keep_apart(study, source="invitation")
+    require_pages(study)
     invited = study.raters.filter(source="invitation")
     with study_lock(study.pk):
         known = set(invited.values_list("label", flat=True))
@@ -125,7 +130,11 @@ def erase_rater(rater: Rater, *, actor: User | None = None) -> None:
     """Remove what could identify a rater. Their scores stay, under the pseudonym."""
     with study_lock(rater.study_id):
         signals.rater_erasing.send(Rater, rater=rater)
+        # An imported rater's name is whatever the file called them, such as a worker id.
+        name = f"erased-{rater.pk}" if rater.source == "imported" else rater.name
+        _rename_in_audit_trail(rater, name)
         Rater.objects.filter(pk=rater.pk).update(
+            name=name,
             key=new_key(),
             label="",
             address_hash="",
@@ -134,5 +143,13 @@ def erase_rater(rater: Rater, *, actor: User | None = None) -> None:
             erased_at=timezone.now(),
         )
         rater.judgments.update(comment="")
-        audit(study_id=rater.study_id, action="rater erased", detail=rater.name, actor=actor)
+        audit(study_id=rater.study_id, action="rater erased", detail=name, actor=actor)
     rater.refresh_from_db()
+
+
+def _rename_in_audit_trail(rater: Rater, name: str) -> None:
+    """Where `exclusions` has named them: at the start of a detail, or after "by"."""
+    events = AuditEvent.objects.filter(study_id=rater.study_id)
+    naming = Q(detail__startswith=f"{rater.name}: ") | Q(detail__contains=f" by {rater.name}: ")
+    renamed = Replace("detail", Value(f"{rater.name}: "), Value(f"{name}: "))
+    events.filter(naming).update(detail=renamed)

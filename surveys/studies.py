@@ -153,7 +153,7 @@ def change_state(study: Study, state: Study.State, *, actor: User | None = None)
         if previous not in _MOVES.get(state, ()):
             raise InputError(f"{study.name!r} is {_described(previous)}. Open it first.")
         if state == State.OPEN:
-            _require_pages(study)
+            require_pages(study)
             study.opened_at = timezone.now()
         if previous == State.CLOSED and study.spec.has_places:
             # Those whom closing cut short have not finished: they go on, or their place does.
@@ -165,7 +165,7 @@ def change_state(study: Study, state: Study.State, *, actor: User | None = None)
         audit(study_id=study.pk, action=f"study {state}", detail=f"was {previous}", actor=actor)
 
 
-def _require_pages(study: Study) -> None:
+def require_pages(study: Study) -> None:
     if not study.slots.exists():
         raise InputError(f"{study.name!r} holds imported ratings, and has no pages to rate.")
 
@@ -177,7 +177,7 @@ def _described(state: str) -> str:
 def add_judges(study: Study, *, count: int, actor: User | None = None) -> None:
     with study_lock(study.pk):
         study.reload()
-        _require_pages(study)
+        require_pages(study)
         if count < 1:
             raise InputError("Add at least one judge.")
         before = study.spec.judges
@@ -194,7 +194,7 @@ def add_prompts(
     find_media: FindMedia | None = None,
     actor: User | None = None,
 ) -> None:
-    _require_pages(study)
+    require_pages(study)
     prompts = _prepared(study.spec, outputs, find_media)
     with study_lock(study.pk):
         study.reload()
@@ -285,7 +285,7 @@ def clone_study(
     study: Study, *, name: str, changes: Mapping[str, Any] | None = None, owner: User | None = None
 ) -> Study:
     """A new draft with the same material, and none of the raters."""
-    _require_pages(study)
+    require_pages(study)
     return create_study(
         spec=changed_spec(study.spec, {"name": name, "seed": None, **(changes or {})}),
         outputs=material.from_study(study),
@@ -315,7 +315,7 @@ def rehearse(study: Study, *, mode: Study.Mode, actor: User | None = None) -> St
     """
     study = study.rehearses or study
     limit = PREVIEW_PROMPTS if mode == Study.Mode.PREVIEW else None
-    _require_pages(study)
+    require_pages(study)
     if mode != Study.Mode.PILOT:
         for earlier in study.rehearsals.filter(mode=mode):
             clear_material(earlier.pk)
