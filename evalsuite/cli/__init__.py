@@ -58,3 +58,9 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except Exception as error:
+        from django.db import OperationalError
+
+        if not isinstance(error, OperationalError):
+            raise
+        sys.exit(f"Error: The database failed: {error}. Run `evalsuite doctor`, then try again.")

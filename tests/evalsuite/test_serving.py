@@ -116,6 +116,15 @@ def test_a_rater_is_told_when_the_disk_takes_no_more_and_can_send_again():
             assert home.ask("study", "status", "s")["valid"] == 1
 
 
+def test_a_command_names_a_database_that_fails():
+    with scratch_home() as home:
+        home.open_study("s", prompts=1)
+        home.query("CREATE TRIGGER refuse BEFORE UPDATE ON surveys_study BEGIN SELECT x; END")
+
+        with pytest.raises(RuntimeError, match="failed:\nError: The database failed: no such"):
+            home.run("study", "pause", "s")
+
+
 def test_a_taken_port_is_named(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         refusal = cli("serve", "--port", taken.getsockname()[1], expect=2)
