@@ -13,6 +13,7 @@ class Wording(Section):
     instructions: Sentence = "What you will do"
     likert_task: Sentence = "Read each text and rate it on its own merits."
     pairwise_task: Sentence = "Read two texts at a time, and choose the better one."
+    criteria: Sentence = "You will be asked about:"
     length: Sentence = "Pages to rate: at most {total}."
     checks_warning: Sentence = "Some pages have a true-or-false question that checks attention."
     keeps_place: Sentence = "Each page is saved when you send it."
