@@ -1,5 +1,7 @@
 """A key-value cache that is written in place, where transformers' own copies itself each step."""
 
+from functools import partial
+
 import torch
 from transformers.cache_utils import Cache, DynamicLayer
 
@@ -42,14 +44,16 @@ class ReservedLayer(DynamicLayer):
 
 
 class ReservedCache(Cache):
-    def __init__(self, layer_count: int, capacity: int) -> None:
-        self.reserved = [ReservedLayer(capacity) for _ in range(layer_count)]
-        super().__init__(layers=[*self.reserved])
+    layers: list[ReservedLayer]  # type: ignore[assignment]
+
+    def __init__(self, capacity: int) -> None:
+        layer = partial(ReservedLayer, capacity)
+        super().__init__(layer_class_to_replicate=layer)  # type: ignore[arg-type]
 
     def accept(self, choice: torch.Tensor, width: int) -> None:
-        for layer in self.reserved:
+        for layer in self.layers:
             layer.accept(choice, width)
 
     def keep(self, rows: torch.Tensor) -> None:
-        for layer in self.reserved:
+        for layer in self.layers:
             layer.keep(rows)

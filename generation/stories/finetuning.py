@@ -53,8 +53,7 @@ def _loss(writer: Writer, task: Task, batch: Sequence[Example], max_tokens: int)
     targets = [vocabulary.target(e.plot if task == "plot" else e.story, limit=limit) for e in batch]
     ids, mask = padded(sources, device, fill=vocabulary.pad)
     labels, real = padded(targets, device, fill=_IGNORED)
-    start = writer.model.config.decoder_start_token_id
-    shifted, _ = padded([[start, *target[:-1]] for target in targets], device, fill=vocabulary.pad)
+    shifted, _ = padded([[writer.start, *t[:-1]] for t in targets], device, fill=vocabulary.pad)
     logits = writer.model(
         input_ids=ids, attention_mask=mask.long(), decoder_input_ids=shifted, use_cache=False
     ).logits

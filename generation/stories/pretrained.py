@@ -7,12 +7,14 @@ from pathlib import Path
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
+    PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
@@ -26,11 +28,11 @@ def _loading(source: str | Path) -> Iterator[None]:
     transformers.logging.disable_progress_bar()
     try:
         yield
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".: ")
         raise InputError(
-            f"Cannot load the model {str(source)!r}: {cause} Give a Hugging Face name or a folder "
-            "that has safetensors weights and needs no code of its own."
+            f"Cannot load the model {str(source)!r}: {cause}. Give a Hugging Face name or a "
+            "folder that has safetensors weights and a tokenizer, and needs no code of its own."
         ) from error
 
 
@@ -39,23 +41,34 @@ def load_tokenizer(source: str | Path, revision: str = "main") -> PreTrainedToke
         tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(
             source, revision=revision, trust_remote_code=False
         )
+        # Where the files are missing, transformers makes a tokenizer that knows no word.
+        if not tokenizer.decode(tokenizer("a")["input_ids"], skip_special_tokens=True):
+            raise ValueError("its tokenizer's files are missing")
     return tokenizer
+
+
+def load_config(source: str | Path, revision: str = "main") -> PreTrainedConfig:
+    with _loading(source):
+        config: PreTrainedConfig = AutoConfig.from_pretrained(
+            source, revision=revision, trust_remote_code=False
+        )
+    return config
 
 
 def load_writer(
     source: str | Path, revision: str = "main", *, dtype: torch.dtype = torch.float32
 ) -> PreTrainedModel:
     """A causal or sequence-to-sequence model that can write text."""
+    seq2seq = load_config(source, revision).is_encoder_decoder
+    kind = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
     with _loading(source):
-        config = AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
-        kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         model: PreTrainedModel = kind.from_pretrained(
             source, revision=revision, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
     return model
 
 
-def load_backbone(source: str | Path) -> PreTrainedModel:
+def load_backbone(source: str | Path, *, dtype: torch.dtype = torch.float32) -> PreTrainedModel:
     """A model without its output layer."""
     verbosity = transformers.logging.get_verbosity()
     # It would otherwise report at length that the output layer was left out.
@@ -63,7 +76,7 @@ def load_backbone(source: str | Path) -> PreTrainedModel:
     try:
         with _loading(source):
             model: PreTrainedModel = AutoModel.from_pretrained(
-                source, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+                source, dtype=dtype, use_safetensors=True, trust_remote_code=False
             )
     finally:
         transformers.logging.set_verbosity(verbosity)
@@ -94,6 +107,6 @@ def word_embeddings(model: PreTrainedModel) -> torch.nn.Embedding:
     return words
 
 
-def position_limit(model: PreTrainedModel) -> int:
+def position_limit(config: PreTrainedConfig) -> int:
     """The most tokens that a model can read. Relative positions, as in T5, set no limit."""
-    return int(getattr(model.config, "max_position_embeddings", None) or 1 << 20)
+    return int(getattr(config, "max_position_embeddings", None) or 1 << 20)

@@ -11,6 +11,7 @@ from evalsuite.core.errors import InputError
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Model = TypeVar("Model", bound=torch.nn.Module)
 
 
 def best_device() -> torch.device:
@@ -22,6 +23,18 @@ def best_device() -> torch.device:
 def best_dtype(device: torch.device) -> torch.dtype:
     fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if fast else torch.float32
+
+
+def on_best_device(model: Model) -> Model:
+    try:
+        return model.to(device := best_device())
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise InputError(
+            f"The model does not fit in the free memory of the {device.type} device. Use a "
+            "smaller one, or stop the other programs that use it."
+        ) from error
 
 
 def is_out_of_memory(error: Exception) -> bool:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,7 @@ def train_rescorers(
     frozen: bool | None = None,
     again: bool = False,
     progress: Progress = silent,
-) -> dict[str, object]:
+) -> dict[str, Any]:
     """Train all five. By default the backbone is fine-tuned on a GPU, and frozen on a CPU."""
     _refuse_to_replace(folder.rescorer(architecture), again)
     frozen, causal = _is_frozen(frozen), architecture == "causal"
@@ -107,7 +108,8 @@ def train_rescorers(
         )
     members = {aspect: "all" if causal or frozen else aspect for aspect in ASPECTS}
     # Finished members wait here, so that a stopped run goes on from the one it was at.
-    work = folder.checkpoint(f"{architecture}-{seed_for(source, training, frozen)}").with_suffix("")
+    run = seed_for(source, training, frozen, vocabulary.fingerprint, counts)
+    work = folder.checkpoint(f"{architecture}-{run}").with_suffix("")
     for name in dict.fromkeys(members.values()):
         if not (work / name).exists():
             own = [pair for pair in pairs if members[pair.aspect] == name]

@@ -13,6 +13,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from evalsuite.core.errors import InputError
 from generation.stories.checkpoints import Checkpoint
 from generation.stories.runtime import Batcher, best_dtype
 from generation.stories.settings import Progress, Training, seed_for, silent
@@ -58,7 +59,11 @@ def train(
         except BaseException:
             saved.save(losses)
             raise
-        nn.utils.clip_grad_norm_(weights, 1.0)
+        if not nn.utils.clip_grad_norm_(weights, 1.0).isfinite():
+            raise InputError(
+                f"Training diverged at step {step + 1:,}, where the loss is {loss:.3g}. Lower the "
+                "learning rate."
+            )
         optimizer.param_groups[0]["lr"] = settings.learning_rate * _schedule(step, len(batches))
         optimizer.step()
         losses.append(loss)

@@ -12,7 +12,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from evalsuite.core.errors import InputError
 from generation.stories.caches import ReservedCache
 from generation.stories.pretrained import load_tokenizer, load_writer, position_limit
-from generation.stories.runtime import best_device, best_dtype, padded
+from generation.stories.runtime import best_device, best_dtype, on_best_device, padded
 from generation.stories.streamlining import streamline
 from generation.stories.vocabulary import Vocabulary
 
@@ -34,7 +34,7 @@ class Writer:
         known = len(tokenizer)
         vocabulary = Vocabulary(tokenizer)
         vocabulary.teach_tags(model, known)
-        return cls(model.to(best_device()), vocabulary)
+        return cls(on_best_device(model), vocabulary)
 
     @classmethod
     def for_decoding(cls, source: str | Path) -> "Writer":
@@ -46,7 +46,13 @@ class Writer:
 
     @property
     def limit(self) -> int:
-        return position_limit(self.model)
+        return position_limit(self.model.config)
+
+    @property
+    def start(self) -> int:
+        """What the decoder reads first. mBART names none, and fine-tuning can teach it any."""
+        named = getattr(self.model.config, "decoder_start_token_id", None)
+        return self.vocabulary.end if named is None else int(named)
 
     @cached_property
     def never(self) -> torch.Tensor:
@@ -63,8 +69,8 @@ class Writing:
 
     def __init__(self, writer: Writer, sources: Sequence[Sequence[int]], max_tokens: int) -> None:
         self.model = writer.model
-        config, device = self.model.config, self.model.device
-        opening = [config.decoder_start_token_id, *writer.vocabulary.opening]
+        device = self.model.device
+        opening = [writer.start, *writer.vocabulary.opening]
         if len(opening) + max_tokens > writer.limit:
             raise InputError(
                 f"This model can write {writer.limit - len(opening)} tokens, not {max_tokens}. "
@@ -74,8 +80,7 @@ class Writing:
         self.mask = mask.long()
         self.encoded = self.model.get_encoder()(input_ids=ids, attention_mask=self.mask)[0]
         self.tokens = torch.tensor([opening] * len(sources), device=device)
-        layers = getattr(config, "num_decoder_layers", None) or config.decoder_layers
-        self.written = ReservedCache(layers, len(opening) + max_tokens)
+        self.written = ReservedCache(len(opening) + max_tokens)
         self.cache = EncoderDecoderCache(self.written, DynamicCache())
 
     def logits(self) -> torch.Tensor:

@@ -72,7 +72,7 @@ def tokenizer(*, like_t5=False):
     )
 
 
-def save_model(kind, path):
+def save_model(kind, path, **more):
     """A model with random weights, large enough that its outputs depend on its input."""
     torch.manual_seed(0)
     words = tokenizer(like_t5=kind == "t5")
@@ -80,11 +80,17 @@ def save_model(kind, path):
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes |= {"max_position_embeddings": 128, "initializer_range": 0.1}
     auto = transformers.AutoModelForSeq2SeqLM
-    if kind == "bart":
+    if kind in ("bart", "mbart"):
         halves = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
         sides = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in halves.items()}
-        config = transformers.BartConfig(
-            d_model=32, max_position_embeddings=128, init_std=0.1, dropout=0.05, **sides, **common
+        config = transformers.AutoConfig.for_model(
+            kind,
+            d_model=32,
+            max_position_embeddings=128,
+            init_std=0.1,
+            dropout=0.05,
+            **sides,
+            **common,
         )
     elif kind == "t5":
         config = transformers.T5Config(
@@ -101,7 +107,8 @@ def save_model(kind, path):
         config = transformers.RobertaConfig(intermediate_size=64, **sizes, **common)
     else:
         auto = transformers.AutoModelForCausalLM
-        more = {"intermediate_size": 64, "num_key_value_heads": 1} if kind == "llama" else {}
+        if kind in ("llama", "mistral"):
+            more |= {"intermediate_size": 64, "num_key_value_heads": 1}
         config = transformers.AutoConfig.for_model(kind, **sizes, **more, **common)
     auto.from_config(config).save_pretrained(path)
     words.save_pretrained(path)

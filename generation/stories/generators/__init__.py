@@ -36,7 +36,11 @@ class TextGenerator(Protocol):
     def generate(
         self, prompts: Sequence[str], *, sampling: Sampling, seeds: Sequence[int]
     ) -> Iterator[Generated]:
-        """Answer each prompt with its own seed, in order, yielding answers as they are ready."""
+        """Answer each prompt with its own seed, in order, yielding answers as they are ready.
+
+        The prompts are checked at once. No weights are loaded, and nothing is sent, until the
+        first answer is taken.
+        """
 
 
 def open_generator(name: str, *, batch_size: int = 16) -> TextGenerator:

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 
 import torch
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
+from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, PreTrainedModel
 
 from evalsuite.core.errors import InputError
 from generation.stories.generators import Generated
-from generation.stories.pretrained import load_tokenizer, load_writer, position_limit, revision_of
-from generation.stories.runtime import Batcher, best_device, best_dtype, padded
+from generation.stories.pretrained import (
+    load_config,
+    load_tokenizer,
+    load_writer,
+    position_limit,
+    revision_of,
+)
+from generation.stories.runtime import Batcher, best_device, best_dtype, on_best_device, padded
 from generation.stories.sampling import Sampler
 from generation.stories.settings import Sampling
 
@@ -38,19 +45,26 @@ class _SeededDraw(LogitsProcessor):
 class LocalGenerator:
     def __init__(self, name: str, *, batch_size: int) -> None:
         self.name, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
-        self.device = best_device()
-        self.model = load_writer(self.name, revision or "main", dtype=best_dtype(self.device))
-        self.model.to(self.device)
-        self.tokenizer = load_tokenizer(self.name, revision or "main")
-        self.revision = revision_of(self.name, revision or "main")
-        self.batcher = Batcher(batch_size)
-        self.causal = not self.model.config.is_encoder_decoder
-        # A model's own defaults (beams, penalties, bans) would act without being recorded.
-        tokens = {key: getattr(self.model.generation_config, key, None) for key in _TOKEN_SETTINGS}
+        self.source = self.name, revision or "main"
+        config = load_config(*self.source)
+        self.causal, self.limit = not config.is_encoder_decoder, position_limit(config)
+        self.tokenizer = load_tokenizer(*self.source)
         self.pad: int = self.tokenizer.pad_token_id or self.tokenizer.eos_token_id or 0
+        self.batcher = Batcher(batch_size)
+
+    @cached_property
+    def model(self) -> PreTrainedModel:
+        model = load_writer(*self.source, dtype=best_dtype(best_device()))
+        # A model's own defaults (beams, penalties, bans) would act without being recorded.
+        tokens = {key: getattr(model.generation_config, key, None) for key in _TOKEN_SETTINGS}
         if tokens["pad_token_id"] is None:
             tokens["pad_token_id"] = self.pad
-        self.model.generation_config = GenerationConfig(**tokens)
+        model.generation_config = GenerationConfig(**tokens)
+        return on_best_device(model)
+
+    @cached_property
+    def revision(self) -> str:
+        return revision_of(*self.source)
 
     def generate(
         self, prompts: Sequence[str], *, sampling: Sampling, seeds: Sequence[int]
@@ -75,9 +89,9 @@ class LocalGenerator:
         needed = (sum if self.causal else max)((len(ids), sampling.max_tokens + 1))
         if not ids:
             raise InputError("A prompt is empty. Give each one some text.")
-        if needed > position_limit(self.model):
+        if needed > self.limit:
             raise InputError(
-                f"{self.name} reads {position_limit(self.model)} tokens at most, but the prompt "
+                f"{self.name} reads {self.limit} tokens at most, but the prompt "
                 f"{prompt[:40]!r} has {len(ids)} and up to {sampling.max_tokens} are to be "
                 "written. Shorten the prompt or lower max_tokens."
             )
@@ -86,7 +100,7 @@ class LocalGenerator:
     @torch.inference_mode()
     def _write(self, batch: Sequence[tuple[list[int], int]], sampling: Sampling) -> list[Generated]:
         rows, seeds = zip(*batch, strict=True)
-        ids, mask = padded(rows, self.device, fill=self.pad, left=self.causal)
+        ids, mask = padded(rows, self.model.device, fill=self.pad, left=self.causal)
         written = self.model.generate(  # type: ignore[operator]
             input_ids=ids,
             attention_mask=mask.long(),

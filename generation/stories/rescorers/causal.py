@@ -19,13 +19,30 @@ class CausalRescorer:
     aspects: tuple[str, ...]
 
     def start(self, contexts: Sequence[Sequence[int]], *, max_tokens: int, width: int) -> Scoring:
-        room = self.classifier.max_tokens - max(map(len, contexts))
+        room = self.classifier.max_tokens - max(map(len, contexts)) - width
         if max_tokens > room:
             raise InputError(
                 f"After the prompt this rescorer can read {room} tokens, but plots may have "
                 f"{max_tokens}. Lower their length."
             )
         return _CachedScoring(self.classifier, contexts, max_tokens + width)
+
+
+@torch.no_grad()
+def can_be_cached(classifier: Classifier) -> bool:
+    """Whether candidates that share a position get the states that each would have alone.
+
+    Recurrent layers and ALiBi's positions take no account of the mask that makes this so.
+    """
+    context, candidates = [5, 6, 7], torch.tensor([[8, 9]], device=classifier.device)
+    try:
+        scoring = _CachedScoring(classifier, [context], room=2)
+        scoring.log_probs(candidates)
+        [alone] = classifier.features([[*context, 9]], [3], [[3]])
+    except (RuntimeError, ValueError):
+        return False
+    cached = scoring.states[0, 1]
+    return torch.allclose(cached, alone[0, : len(cached)], atol=0.01)
 
 
 class _CachedScoring(Scoring):
@@ -38,7 +55,7 @@ class _CachedScoring(Scoring):
         rows = [[classifier.start_token, *context] for context in contexts]
         ids, mask = padded(rows, classifier.device, left=True)
         backbone = classifier.backbone
-        self.cache = ReservedCache(backbone.config.num_hidden_layers, ids.shape[1] + room)
+        self.cache = ReservedCache(ids.shape[1] + room)
         self.states = classifier.states(
             ids,
             attention_mask=mask.long(),

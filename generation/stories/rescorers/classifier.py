@@ -7,9 +7,12 @@ from torch import nn
 from torch.nn.functional import layer_norm
 from transformers import PreTrainedModel
 
+from evalsuite.core.errors import InputError
 from generation.stories.pretrained import position_limit
 from generation.stories.runtime import padded
 from generation.stories.settings import ASPECTS
+
+_WINDOWS = ("sliding_window", "window_size")
 
 
 class Classifier(nn.Module):
@@ -33,7 +36,11 @@ class Classifier(nn.Module):
         rows = int(backbone.config.vocab_size)
         self.start_token, self.end_token = rows - 2, rows - 1
         # Start and end take two positions, and RoBERTa never uses its first two.
-        self.max_tokens = position_limit(backbone) - 4
+        self.max_tokens = position_limit(backbone.config) - 4
+        if causal:
+            # The cache's mask knows of no sliding window, so a plot must stay inside it.
+            windows = (getattr(backbone.config, key, None) for key in _WINDOWS)
+            self.max_tokens = min([self.max_tokens, *(size - 4 for size in windows if size)])
 
     @property
     def device(self) -> torch.device:
@@ -65,6 +72,11 @@ class Classifier(nn.Module):
 
         An encoder sees the whole row, so only a row's last place is a true prefix for it.
         """
+        if (longest := max(map(len, rows))) > self.max_tokens:
+            raise InputError(
+                f"This rescorer can read {self.max_tokens} tokens, but a prompt and its plot have "
+                f"{longest}. Lower --max-tokens, or choose another model."
+            )
         closing = [] if self.causal else [self.end_token]
         ids, mask = padded([[self.start_token, *row, *closing] for row in rows], self.device)
         states = self.states(ids, attention_mask=mask.long(), use_cache=False)

@@ -12,7 +12,7 @@ from generation.stories.rescorers.base import Rescorer
 from generation.stories.rescorers.causal import CausalRescorer
 from generation.stories.rescorers.classifier import Classifier
 from generation.stories.rescorers.encoders import EncoderRescorer
-from generation.stories.runtime import best_device, best_dtype
+from generation.stories.runtime import best_device, best_dtype, on_best_device
 from generation.stories.settings import ASPECTS
 from generation.stories.streamlining import streamline
 from generation.stories.vocabulary import Vocabulary
@@ -27,11 +27,11 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
 
 
 def load_classifier(folder: Path, *, causal: bool) -> Classifier:
-    classifier = Classifier(load_backbone(folder), causal=causal)
-    classifier.heads.load_state_dict(load_file(folder / _HEADS))
-    classifier.to(best_device()).eval()
+    # Converted while loading, since `to` would also round the frequencies of rotary positions.
     # The heads stay in single precision: their sums are small differences of large terms.
-    classifier.backbone.to(best_dtype(classifier.device))
+    classifier = Classifier(load_backbone(folder, dtype=best_dtype(best_device())), causal=causal)
+    classifier.heads.load_state_dict(load_file(folder / _HEADS))
+    on_best_device(classifier).eval()
     if causal:
         streamline(classifier.backbone)
     return classifier

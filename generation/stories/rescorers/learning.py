@@ -8,10 +8,11 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 
 from evalsuite.core.errors import InputError
 from generation.stories.pretrained import load_backbone, load_tokenizer, word_embeddings
+from generation.stories.rescorers.causal import can_be_cached
 from generation.stories.rescorers.classifier import Classifier
 from generation.stories.rescorers.pairs import Pair, Tokens
 from generation.stories.rescorers.probes import fit_head, frozen_features, pair_loss
-from generation.stories.runtime import best_device
+from generation.stories.runtime import on_best_device
 from generation.stories.settings import ASPECTS, Progress, Training, silent
 from generation.stories.training import train
 from generation.stories.vocabulary import Vocabulary
@@ -29,7 +30,13 @@ def new_classifier(source: str | Path, vocabulary: Vocabulary, *, causal: bool) 
     words.weight = torch.nn.Parameter(table)
     words.padding_idx = None
     config.vocab_size = len(table)
-    return Classifier(backbone, causal=causal).to(best_device()).eval()
+    classifier = on_best_device(Classifier(backbone, causal=causal)).eval()
+    if causal and not can_be_cached(classifier):
+        raise InputError(
+            f"{source} is a {config.model_type} model, which cannot score several candidates on "
+            "one cache. Use one of the GPT-2, Pythia, Llama or Qwen kind."
+        )
+    return classifier
 
 
 def pair_logits(classifier: Classifier, pairs: Sequence[Pair]) -> list[torch.Tensor]:

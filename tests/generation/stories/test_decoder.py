@@ -38,7 +38,7 @@ def by_the_book(writer, request, sampling, bonus=lambda plot: 0):
     """Top-k sampling written out plainly: one text, no cache, every candidate scored."""
     vocabulary = writer.vocabulary
     source = torch.tensor([vocabulary.source(request.prompt, limit=128)])
-    start = [writer.model.config.decoder_start_token_id, *vocabulary.opening]
+    start = [writer.start, *vocabulary.opening]
     rng, repeats, plot = (
         np.random.default_rng(request.seed),
         Repeats(vocabulary, fresh_verbs=False),
@@ -81,7 +81,7 @@ def test_cached_scores_equal_full_reencoding(writer, classifier, kind):
     assert step.aspect_log_probs.std() > 0.05
 
 
-@pytest.mark.parametrize("kind", ["bart", "t5"])
+@pytest.mark.parametrize("kind", ["bart", "mbart", "t5"])
 def test_zero_weights_give_plain_top_k_sampling(tiny, classifier, kind):
     writer = Writer.load(tiny(kind))
     rescorer = CausalRescorer(classifier("gpt2", vocabulary=writer.vocabulary), ASPECTS)

@@ -9,14 +9,15 @@ import torch
 
 from evalsuite.core.errors import InputError
 from generation.stories import stages
-from generation.stories.rescorers import accuracy, probes
+from generation.stories.rescorers import accuracy, files, probes
+from generation.stories.rescorers.causal import CausalRescorer
 from generation.stories.rescorers.files import load_rescorer
 from generation.stories.rescorers.learning import new_classifier, pair_logits
 from generation.stories.rescorers.pairs import make_pairs
 from generation.stories.rescorers.probes import frozen_features
 from generation.stories.settings import ASPECTS, Training
 from generation.stories.writer import Writer
-from tests.generation.toys import toy_examples
+from tests.generation.toys import save_model, toy_examples
 
 
 @pytest.fixture(scope="module")
@@ -135,3 +136,29 @@ def test_a_rescorer_reads_another_tokenizers_pieces_by_their_spelling(tiny):
 def test_the_wrong_kind_of_backbone_is_refused(tiny, writer, kind, causal):
     with pytest.raises(InputError, match="This rescorer needs"):
         new_classifier(tiny(kind), writer.vocabulary, causal=causal)
+
+
+@pytest.mark.parametrize(("kind", "more"), [("bloom", {}), ("falcon", {"alibi": True})])
+def test_a_backbone_whose_cached_scores_would_be_wrong_is_refused(writer, tmp_path, kind, more):
+    with pytest.raises(InputError, match="cannot score several candidates"):
+        new_classifier(save_model(kind, tmp_path, **more), writer.vocabulary, causal=True)
+
+
+def test_no_plot_outruns_a_backbones_positions_or_its_window(writer, classifier, pairs, tmp_path):
+    source = save_model("mistral", tmp_path, sliding_window=20)
+    windowed = new_classifier(source, writer.vocabulary, causal=True)
+    with pytest.raises(InputError, match="Lower their length"):
+        CausalRescorer(windowed, ASPECTS).start([[5, 6]], max_tokens=20, width=5)
+
+    with pytest.raises(InputError, match="Lower --max-tokens"):
+        pair_logits(classifier("roberta"), [replace(pairs[0], positive=(5,) * 200)])
+
+
+def test_a_rescorer_in_bfloat16_keeps_exact_positions(classifier, tmp_path, monkeypatch):
+    files.save_classifier(classifier("llama"), tmp_path)
+    monkeypatch.setattr(files, "best_dtype", lambda device: torch.bfloat16)
+
+    loaded = files.load_classifier(tmp_path, causal=True)
+
+    assert loaded.backbone.dtype == torch.bfloat16
+    assert loaded.backbone.rotary_emb.inv_freq.dtype == loaded.heads.weight.dtype == torch.float32

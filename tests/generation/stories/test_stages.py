@@ -96,6 +96,14 @@ def test_a_batch_split_to_save_memory_learns_the_same(tiny):
     assert losses(1) == pytest.approx(losses(4), rel=1e-3)
 
 
+def test_training_that_diverges_says_so(tiny):
+    writer = Writer.load(tiny("bart"))
+    writer.model.lm_head.register_forward_hook(lambda module, inputs, output: output * torch.inf)
+
+    with pytest.raises(InputError, match="diverged at step 1"):
+        fine_tune_writer(writer, "plot", toy_examples(4), BRIEF)
+
+
 def test_trained_work_is_not_replaced_unasked(toy_system, tiny):
     with pytest.raises(InputError, match="--again"):
         stages.train_writer(toy_system, "plot", tiny("bart"), BRIEF)
