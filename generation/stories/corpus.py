@@ -12,14 +12,14 @@ from evalsuite.core.tables import Table, TableSource, limits, read_table, roles
 from evalsuite.core.tables.columns import tidy
 from evalsuite.core.text_files import decode, read_bytes
 from generation.stories.notation import detokenize, first_words
-from generation.stories.settings import seed_for
+from generation.stories.settings import Progress, seed_for, silent
 
 #: Each part's percentage of the prompts.
 PARTS = {"train": 65, "validation": 10, "test": 10, "rescorer": 10, "mixture": 5}
 STORY_WORDS = 1000
 MOST_PROMPTS = 20_000
 
-_FORUM_TAG = re.compile(r"^\s*(\[ ?[A-Z]{2} ?\]\s*)+|(\s*\[ ?[A-Z]{2} ?\])+\s*$")
+_FORUM_TAG = re.compile(r"^(\[ ?[a-z]{2} ?\] ?)+|( ?\[ ?[a-z]{2} ?\])+$", re.IGNORECASE)
 _PARTNERS = {".wp_source": ".wp_target", ".source": ".target"}
 _SOURCES = {target: source for source, target in _PARTNERS.items()}
 
@@ -36,24 +36,31 @@ def read_stories(
     prompt_column: str | None = None,
     story_column: str | None = None,
     tell: Callable[[str], None] = lambda note: None,
+    progress: Progress = silent,
 ) -> list[Story]:
     """Read tables, WritingPrompts' source and target files, or folders of the latter.
 
     Prompts that differ only in case, spacing, punctuation or a forum tag become one prompt, and a
     story that is given twice is kept once.
     """
-    spellings: dict[str, str] = {}
-    stories: dict[Story, None] = {}
+    pairs: list[tuple[str, str]] = []
     for path in dict.fromkeys(file for given in paths for file in _files(given)):
         if path.suffix in _PARTNERS:
-            pairs = _line_pairs(path, path.with_suffix(_PARTNERS[path.suffix]))
+            pairs += _line_pairs(path, path.with_suffix(_PARTNERS[path.suffix]))
         else:
-            pairs = _table_pairs(read_table(path), prompt_column, story_column, tell)
-        for written, text in pairs:
-            prompt = spaced(detokenize(_FORUM_TAG.sub("", spaced(written)) or written))
-            prompt = spellings.setdefault("".join(_words(prompt)) or prompt, prompt)
-            stories[Story(prompt, first_words(detokenize(text), STORY_WORDS))] = None
+            pairs += _table_pairs(read_table(path), prompt_column, story_column, tell)
+    spellings: dict[str, str] = {}
+    stories: dict[Story, None] = {}
+    for done, (written, text) in enumerate(pairs):
+        progress(done, len(pairs))
+        prompt = _plain_prompt(written)
+        prompt = spellings.setdefault("".join(_words(prompt)) or prompt, prompt)
+        stories[Story(prompt, first_words(detokenize(text), STORY_WORDS))] = None
     return list(stories)
+
+
+def _plain_prompt(written: str) -> str:
+    return spaced(detokenize(_FORUM_TAG.sub("", spaced(written)) or written))
 
 
 def _files(path: Path) -> list[Path]:
@@ -113,7 +120,7 @@ def read_prompts(source: TableSource, *, name: str | None = None) -> list[str]:
     """The distinct prompts of a table with a prompt column, or of a .txt with one to a line."""
     if isinstance(source, Path) and source.suffix.lower() in (".txt", *_PARTNERS):
         lines = _lines(source, name)
-        prompts = list(map(detokenize, lines)) if source.suffix in _PARTNERS else lines
+        prompts = list(map(_plain_prompt, lines)) if source.suffix in _PARTNERS else lines
     else:
         table = read_table(source, name=name)
         prompts = table.names(_column(table, "prompt", None, roles.PROMPT_TEXT)).tolist()
@@ -126,9 +133,15 @@ def distinct_prompts(prompts: Iterable[str]) -> list[str]:
         prompt = given.replace("\0", "")  # PostgreSQL cannot store it.
         if key := spaced(prompt):
             distinct.setdefault(key, prompt.strip())
-    if not 0 < len(distinct) <= MOST_PROMPTS:
-        raise InputError(f"There are {len(distinct):,} prompts. Give from 1 to {MOST_PROMPTS:,}.")
+    if not distinct:
+        raise InputError("There are no prompts. Give at least one.")
     return list(distinct.values())
+
+
+def prompts_for_study(prompts: Iterable[str]) -> list[str]:
+    if len(distinct := distinct_prompts(prompts)) > MOST_PROMPTS:
+        raise InputError(f"There are {len(distinct):,} prompts. Give at most {MOST_PROMPTS:,}.")
+    return distinct
 
 
 def spaced(text: str) -> str:

@@ -3,8 +3,9 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -24,7 +25,8 @@ class StoryFolder:
     @property
     def is_system(self) -> bool:
         """Whether this is one of our folders, and not a plain model's."""
-        return self.data.is_dir() or self.model("plot").is_dir()
+        ours = self.data.is_dir() or self.model("plot").is_dir()
+        return ours and not (self.path / "config.json").exists()
 
     @property
     def data(self) -> Path:
@@ -56,26 +58,28 @@ class StoryFolder:
         return path
 
     def examples(self, *parts: str, most: int | None = None) -> list[Example]:
-        """The examples of these parts, which are stored in random order."""
+        """The first `most` examples of each of these parts, which are stored in random order."""
         self.need(self.test_prompts, "prepare")
         examples: list[Example] = []
         for part in parts:
-            with self.need(self.part(part), "prepare").open(encoding="utf-8") as file:
-                for number, line in enumerate(file, start=1):
-                    if len(examples) == most:
-                        break
-                    examples.append(_example(line, f"{self.part(part)}, line {number}"))
+            with self.need(path := self.part(part), "prepare").open("rb") as file:
+                lines = ((n, line) for n, line in enumerate(file, start=1) if line.strip())
+                own = [_example(line, f"{path}, line {n}") for n, line in islice(lines, most)]
+            if not own:
+                raise InputError(f"{path} is empty. Each part needs at least one story.")
+            examples += own
         return examples
 
 
-def _example(line: str, place: str) -> Example:
-    try:
-        record = json.loads(line)
-        return Example(*(str(record[key]) for key in ("prompt", "plot", "story")))
-    except (ValueError, LookupError, TypeError):
-        raise InputError(
-            f"{place} is not a JSON object with prompt, plot and story. Correct or delete it."
-        ) from None
+def _example(line: bytes, place: str) -> Example:
+    with suppress(ValueError):
+        match json.loads(line):
+            case {"prompt": str(prompt), "plot": str(plot), "story": str(story)}:
+                return Example(prompt, plot, story)
+    raise InputError(
+        f"{place} is not a JSON object in UTF-8 with the texts prompt, plot and story. Correct or "
+        "delete it."
+    )
 
 
 @contextmanager

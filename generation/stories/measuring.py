@@ -8,6 +8,7 @@ import pandas as pd
 from evalsuite.core.tables import TableSource, read_table
 from generation.stories import metrics
 from generation.stories.metrics import Measures
+from generation.stories.settings import Progress, silent
 from surveys.outputs_file import read_outputs
 
 TEXT_METRICS = ("tokens", "vocab_token", "intra_repetition", "inter_repetition")
@@ -24,25 +25,36 @@ class Measured:
 
 
 def measure_file(
-    source: TableSource, *, columns: Mapping[str, str] | None = None, verbs: bool = True
+    source: TableSource,
+    *,
+    columns: Mapping[str, str] | None = None,
+    verbs: bool = True,
+    progress: Progress = silent,
 ) -> Measured:
     """Measure any outputs file. A `plot` column adds the metrics of plots."""
     table = read_table(source)
     outputs = read_outputs(table, columns=columns, candidates=True)
     frame = outputs.frame
     plot_column = table.find(["plot"], besides=outputs.columns.values())
-    plots = table.names(plot_column).tolist() if plot_column else [""] * len(frame)
+    # Rows with no text are not among the outputs, so their plots must go too.
+    written = table.only(~table.holds(outputs.columns["text"], [""]))
+    plots = written.names(plot_column).tolist() if plot_column else [""] * len(frame)
     texts = frame["text"].tolist()
-    found = metrics.find_verbs(texts) if verbs else None
     systems = {}
     rows: dict[int, Measures] = {}
     for system, group in frame.groupby("system", sort=False):
         own = group.index.tolist()
         own_texts, own_plots = [texts[row] for row in own], [plots[row] for row in own]
-        own_verbs = None if found is None else [found[row] for row in own]
+        own_verbs: list[list[str]] | None = None
+        if verbs:
+            own_verbs = []
+            for found in metrics.find_verbs(own_texts):
+                progress(len(rows) + len(own_verbs), len(frame))
+                own_verbs.append(found)
         each = measure_each(own_texts, own_plots, own_verbs)
         rows |= dict(zip(own, each, strict=True))
         systems[str(system)] = _measure_set(own_texts, own_plots, own_verbs, each)
+        progress(len(rows), len(frame))
     keys = [key for key in ("prompt_id", "prompt") if key in outputs.columns]
     features = frame[[*keys, "system"]].join(pd.DataFrame([*rows.values()], [*rows], dtype=float))
     notes = [note for note in outputs.notes if not note.startswith(("Features", "Columns not"))]
@@ -86,5 +98,5 @@ def wanted_features(
     wanted = [name for name in (*TEXT_METRICS, *VERB_METRICS, *PLOT_METRICS) if name in names]
     if not wanted:
         return pd.DataFrame(index=range(len(texts)))
-    verbs = metrics.find_verbs(texts) if set(wanted) & set(VERB_METRICS) else None
+    verbs = list(metrics.find_verbs(texts)) if set(wanted) & set(VERB_METRICS) else None
     return pd.DataFrame(measure_each(texts, plots, verbs), dtype=float).reindex(columns=wanted)

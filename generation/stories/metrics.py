@@ -7,7 +7,7 @@ so compare sets of the same size.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 from generation.stories.notation import ENTITY_ID, EVENT_BREAK, VERB, untagged
@@ -46,11 +46,11 @@ def diverse_verbs(verbs: Sequence[str]) -> float | None:
     return _percent(len(verbs) - commonest, len(verbs))
 
 
-def find_verbs(texts: Iterable[str]) -> list[list[str]]:
+def find_verbs(texts: Iterable[str]) -> Iterator[list[str]]:
     from generation.language import load_pipeline
 
     docs = load_pipeline().pipe(texts, batch_size=16, disable=["parser", "ner", "lemmatizer"])
-    return [[word.text for word in doc if word.pos_ == "VERB"] for doc in docs]
+    return ([word.text for word in doc if word.pos_ == "VERB"] for doc in docs)
 
 
 def incorporation(plot: str, story: str) -> Measures:

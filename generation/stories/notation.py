@@ -63,34 +63,34 @@ def untagged(text: str) -> str:
     return _TAG.sub(" ", text)
 
 
+# Each begins with a plain character where it can, which makes it several times as fast to find.
 _DETOKENIZE = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"`` ?", "“"),
-        (r" ?''", "”"),
-        (r"(?i)(?<=\w) (n['’]t|['’](?:s|re|ve|ll|d|m))\b", r"\1"),
-        (r"(?i)\b(gon|wan) (na)\b", r"\1\2"),
-        (r" +([,.;:!?%)\]”])(?!\w)", r"\1"),
-        (r"([(\[“$]) +", r"\1"),
-        (r" *\n\s*", "\n\n"),
+        (r"''", "”"),
+        (r" ’ (?<=\w ’ )(?=(?i:s|t|re|ve|ll|d|m)\b)", "’"),
+        (r" (?=(?i:n['’]t|['’](?:s|re|ve|ll|d|m))\b)(?<=\w )", ""),
+        (r" (?=(?i:na)\b)(?<=\b(?i:gon|wan) )", ""),
+        (r" (?=”|[,.;:!?%)\]](?!\w))", ""),
+        (r" (?<=[(\[“$] )", ""),
     )
 ]
 
 
 def detokenize(text: str) -> str:
     """Undo the Treebank spacing of WritingPrompts: `ca n't stop .` becomes `can't stop.`"""
-    text = re.sub(r"[^\S\n]+", " ", text.replace("<newline>", "\n"))
+    lines = (" ".join(line.split()) for line in text.replace("<newline>", "\n").split("\n"))
+    text = "\n\n".join(filter(None, lines))
     for pattern, replacement in _DETOKENIZE:
         text = pattern.sub(replacement, text)
-    return text.strip()
+    return text
 
 
 def first_words(text: str, count: int) -> str:
     """The text up to the end of its `count`th word, with its line breaks."""
-    for number, word in enumerate(re.finditer(r"\S+", text), start=1):
-        if number == count:
-            return text[: word.end()]
-    return text
+    rest = text.split(maxsplit=count)[count:]
+    return text.removesuffix(rest[0]).rstrip() if rest else text
 
 
 def clean_story(marked: str, *, words: int = 250) -> str:

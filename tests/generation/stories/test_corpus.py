@@ -11,6 +11,7 @@ from generation.stories.corpus import (
     unseen_prompts,
 )
 from generation.stories.folder import StoryFolder
+from generation.stories.notation import Example
 from generation.stories.preparing import prepare
 
 STORIES = [Story("It's the end.", "Run.\n\nShe didn't."), Story("A café opens", "Tom ate.")]
@@ -38,7 +39,7 @@ def test_writingprompts_files_and_a_table_give_the_same_stories(tmp_path):
 
 
 def test_one_prompt_spelt_two_ways_is_one_prompt_and_stories_are_cut(tmp_path):
-    write_pair(tmp_path, "[ WP ] It 's the end .\n[WP] it’s  the END\n", "word " * 1200 + "\nB\n")
+    write_pair(tmp_path, "[ WP ] It 's the end .\n[wp] it’s  the END\n", "word " * 1200 + "\nB\n")
 
     first, second = read_stories([tmp_path])
 
@@ -76,6 +77,25 @@ def test_prompts_come_from_lines_or_a_column_and_once_each(tmp_path):
         == read_prompts(tmp_path / "p.csv")
         == ["One, two", "Three"]
     )
+    write_pair(tmp_path, "[ WP ] It 's the end .\n", "")
+    assert read_prompts(tmp_path / "train.wp_source") == ["It's the end."], "as in training"
+
+
+def test_replaced_plots_must_be_texts_and_no_part_may_be_empty(tmp_path):
+    (folder := StoryFolder(tmp_path)).data.mkdir()
+    folder.test_prompts.touch()
+    good = b'{"prompt": "a", "plot": "b", "story": "c"}\r\n'
+    folder.part("train").write_bytes(b"\xef\xbb\xbf" + good + b"\r\n")
+    assert folder.examples("train") == [Example("a", "b", "c")]
+
+    for content, message in [
+        (good + good.replace(b'"b"', b"null"), "line 2 is not"),
+        (good.replace(b'"b"', b'"caf\xe9"'), "line 1 is not"),
+        (b"\n", "is empty"),
+    ]:
+        folder.part("train").write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            folder.examples("train")
 
 
 def test_the_split_has_the_papers_shares_and_no_prompt_in_two_parts():

@@ -85,6 +85,15 @@ def test_a_file_is_measured_by_system_and_by_output(english):
     )
 
 
+def test_a_row_with_no_text_does_not_shift_the_plots_after_it():
+    texts = ["", "He fell.", "She ran and fell."]
+    frame = pd.DataFrame({"text": texts, "plot": ["<V> sang <SENT>", "", PLOT]})
+
+    found = measure_file(frame, verbs=False).features["verb_incorporation"]
+
+    assert found.tolist() == pytest.approx([float("nan"), 200 / 3], nan_ok=True)
+
+
 def test_measuring_needs_no_torch_and_without_verbs_no_spacy(monkeypatch):
     for name in ("torch", "transformers", "spacy"):
         monkeypatch.setitem(sys.modules, name, None)

@@ -56,6 +56,7 @@ def test_writingprompts_spacing_is_undone():
     )
 
     assert detokenize(tokenized) == "“I can't go,” she said (twice).\n\nIt's $5; I'm gonna pay."
+    assert detokenize("“ I don ’ t know , Anna . ”") == "“I don’t know, Anna.”"
     assert detokenize("A .45 costs 1.5%.") == "A .45 costs 1.5%."
 
 
