@@ -4,7 +4,6 @@ What is learnt and drafted is up to a `Kind`. The next study is only ever a draf
 the researcher's approval, so rounds spend nothing by themselves.
 """
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,9 +16,10 @@ from django.utils.module_loading import import_string
 from analysis.models import StoredSurrogate
 from evalsuite.core.audit import audit
 from evalsuite.core.errors import InputError, suggestion
-from evalsuite.core.jobs import JobRun, cancel_job, retry_job, run_job, start_job, sweep_jobs
+from evalsuite.core.jobs import JobRun, cancel_job, start_job
 from evalsuite.core.models import Job
 from generation.models import Campaign, Round
+from generation.resuming import finish_here
 from surveys.locking import study_lock
 from surveys.models import Judgment, Membership, Study
 from surveys.payments.cost import estimate_cost
@@ -173,14 +173,7 @@ def advance_here(
     """Run the round's job in this process, resuming it if it had failed or been cancelled."""
     job = advance(campaign, background=False)
     if job and not campaign.stopped:
-        if job.state in (Job.State.FAILED, Job.State.CANCELLED):
-            retry_job(job)
-        # A worker may have taken it first, and may since have died.
-        while not (job := run_job(job.pk, on_progress=on_progress)).finished:
-            time.sleep(1)
-            sweep_jobs()
-        if job.error:
-            raise InputError(job.error)
+        finish_here(job, on_progress=on_progress)
     campaign.refresh_from_db()
 
 
@@ -209,6 +202,12 @@ def _learn(run: JobRun, current: Round) -> None:
     campaign, kind = current.campaign, kind_of(current.campaign)
     if current.study and is_collecting(current.study):
         raise InputError(f"{current.study.name!r} has open pages again. Retry once it is full.")
+    # A report of it would be that of its simulated rehearsal, if it has one.
+    if current.study and not current.study.judgments.valid().exists():
+        raise InputError(
+            f"{current.study.name!r} was closed with no valid judgment to learn from. Open it "
+            "again and retry once it is full, or stop the rounds."
+        )
     finding = kind.assess(current)
     current.gain, current.finding = finding.gain, finding.sentence
     current.save(update_fields=["gain", "finding"])

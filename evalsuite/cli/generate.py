@@ -1,7 +1,9 @@
 """`evalsuite generate ...`: write outputs, measure them and steer them."""
 
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -10,12 +12,13 @@ from evalsuite.cli.console import (
     JsonFlag,
     StudyName,
     check_target,
-    finish_job,
     note,
     open_home,
     print_json,
+    progress_bar,
 )
-from evalsuite.cli.generate_training import Architecture, BatchSize, Seed, print_rows
+from evalsuite.cli.generate_training import Seed, print_rows
+from evalsuite.cli.option_groups import with_options
 from evalsuite.cli.surrogate import Criteria, Method, Named, stored_surrogate
 from evalsuite.core.errors import InputError
 
@@ -36,77 +39,118 @@ Model = Annotated[str, typer.Argument(help=_MODEL_HELP, show_default=False)]
 Prompts = Annotated[
     Path | None, typer.Option(help="A table with a prompt column, or a .txt with one to a line.")
 ]
-Template = Annotated[str, typer.Option(help="What the model is asked; {prompt} is filled in.")]
-MaxTokens = Annotated[int | None, typer.Option(min=1, help="The longest output.")]
-PlotTokens = Annotated[int, typer.Option(min=1, help="The longest plot.")]
-Weights = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--weight",
-        metavar="ASPECT=W",
-        help="Repeatable. Replaces the learned weights; an aspect left out has 0.",
-    ),
-]
-FreshVerbs = Annotated[bool, typer.Option("--fresh-verbs", help="No plot uses a verb twice.")]
 Background = Annotated[
     bool, typer.Option("--background", help="Leave the job to a worker of the gpu queue.")
 ]
-Candidates = Annotated[int, typer.Option(help="How many to write for each prompt.")]
-Evolve = Annotated[
-    bool, typer.Option("--evolve", help="Evolve sampling settings and weights instead.")
-]
-TuningPrompts = Annotated[int, typer.Option(help="The prompts that evolution tries settings on.")]
-Force = Annotated[bool, typer.Option("--force", help="Run on a fit that loses to the mean.")]
-
-_WRITING = ("template", "max_tokens", "temperature", "batch_size", "plot_tokens", "rescorer")
-_STEERING = ("model", "candidates", "population", "generations", "tuning_prompts", "method")
+_writing = partial(typer.Option, rich_help_panel="Writing")
+_planning = partial(typer.Option, rich_help_panel="Story systems only")
+_searching = partial(typer.Option, rich_help_panel="Search")
 
 
-def _options(given: dict[str, Any]) -> "WritingOptions":
-    from evalsuite.core.documents import validate
-    from generation.stories.authors import WritingOptions
+@dataclass(frozen=True)
+class Writing:
+    template: Annotated[str, _writing(help="What the model is asked; {prompt} is filled in.")] = (
+        "{prompt}"
+    )
+    max_tokens: Annotated[
+        int | None, _writing(min=1, help="The longest output. Default: 350; a story system's, 450.")
+    ] = None
+    temperature: Annotated[float, _writing(help="0 always takes the likeliest token.")] = 0.7
+    batch_size: Annotated[
+        int, _writing(min=1, help="Texts written, or requests in flight, at once.")
+    ] = 16
+    plot_tokens: Annotated[int, _planning(min=1, help="The longest plot.")] = 250
+    rescorer: Annotated[
+        Literal["causal", "encoder"], _planning(help="The fast one, or the paper's five encoders.")
+    ] = "causal"
+    weights: Annotated[
+        list[str] | None,
+        _planning(
+            "--weight",
+            metavar="ASPECT=W",
+            help="Repeatable. Replaces the learned weights; an aspect left out has 0.",
+        ),
+    ] = None
+    fresh_verbs: Annotated[bool, _planning("--fresh-verbs", help="No plot uses a verb twice.")] = (
+        False
+    )
 
-    options = {key: given[key] for key in (*_WRITING, "fresh_verbs")}
-    if given["weight"]:
-        options["weights"] = dict(pair.partition("=")[::2] for pair in given["weight"])
-    return validate(options, WritingOptions, source="The options")
+    def options(self) -> "WritingOptions":
+        from evalsuite.core.documents import validate
+        from generation.stories.authors import WritingOptions
+
+        weights = dict(pair.partition("=")[::2] for pair in self.weights or ()) or None
+        return validate(asdict(self) | {"weights": weights}, WritingOptions, source="The options")
 
 
-def _steering(given: dict[str, Any]) -> "Steering":
-    from evalsuite.core.documents import validate
-    from generation.steering.search import Steering
+@dataclass(frozen=True)
+class Search:
+    candidates: Annotated[int, _searching(help="How many to write for each prompt.")] = 8
+    evolve: Annotated[
+        bool, _searching("--evolve", help="Evolve sampling settings and weights instead.")
+    ] = False
+    population: Annotated[int, _searching(help="Settings in each generation.")] = 8
+    generations: Annotated[int, _searching(help="How many follow the first.")] = 4
+    tuning_prompts: Annotated[int, _searching(help="How many prompts each is tried on.")] = 8
+    criteria: Criteria = None
+    method: Method = None
+    force: Annotated[bool, typer.Option("--force", help="Run on a fit that loses to the mean.")] = (
+        False
+    )
+    seed: Seed = 0
 
-    steering = {key: given[key] for key in (*_STEERING, "force", "seed")} | {
-        "options": _options(given).model_dump(),
-        "search": "evolve" if given["evolve"] else "best-of-n",
-        "criteria": list(given["criteria"] or ()),
-    }
-    return validate(steering, Steering, source="The options")
+    def steering(self, model: str, writing: Writing) -> "Steering":
+        from evalsuite.core.documents import validate
+        from generation.steering.search import Steering
+
+        given = asdict(self) | {"model": model, "options": writing.options().model_dump()}
+        given["search"] = "evolve" if given.pop("evolve") else "best-of-n"
+        given["criteria"] = self.criteria or []
+        return validate(given, Steering, source="The options")
 
 
-def _queued(job: "Job", as_json: bool) -> None:
-    print_json({"job": job.pk}) if as_json else print(f"Queued job {job.pk}.")
+def _finish(job: "Job", *, background: bool = False, as_json: bool) -> dict[str, Any]:
+    """Run the job here unless it is left to a worker, and print and return its result."""
+    from generation.resuming import finish_here
+
+    if background:
+        print_json({"job": job.pk}) if as_json else print(f"Queued job {job.pk}.")
+        return {}
+    try:
+        with progress_bar("Writing") as advance:
+            result: dict[str, Any] | None = finish_here(job, on_progress=advance).result
+        if result is None:
+            raise InputError(f"Job {job.pk} was cancelled.")
+    except (InputError, KeyboardInterrupt):
+        note(f"What was written is kept. To go on from there: evalsuite generate resume {job.pk}")
+        raise
+    if as_json:
+        print_json({"job": job.pk, **result})
+    elif "systems" in result:
+        systems = ", ".join(result["systems"])
+        drafted = f"Drafted {result['study']}: {result['prompts']:,} prompts by {systems}."
+        print(drafted, *result["notes"], sep="\n")
+        note(f"Next: evalsuite study open {result['study']}")
+    else:
+        print(result["headline"], *result["notes"], sep="\n")
+        if result["settings"]:
+            print_rows([("evolved setting", "value"), *result["settings"].items()])
+        note(f"Only raters can confirm that. To ask them: evalsuite study open {result['study']}")
+    return result
 
 
 @generate_app.command()
+@with_options(Writing)
 def study(
-    context: typer.Context,
     models: Annotated[list[str], typer.Argument(metavar="MODEL...", help=_MODEL_HELP)],
     name: Annotated[str, typer.Option(help="The new study's name.")],
+    writing: Writing,
     prompts: Prompts = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Take the first prompts only.")] = None,
     also: Annotated[
         list[Path] | None, typer.Option(help="Other systems' outputs file. Repeatable.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Also write the outputs here.")] = None,
-    template: Template = "{prompt}",
-    max_tokens: MaxTokens = None,
-    temperature: float = 0.7,
-    plot_tokens: PlotTokens = 250,
-    rescorer: Architecture = "causal",
-    weight: Weights = None,
-    fresh_verbs: FreshVerbs = False,
-    batch_size: BatchSize = 16,
     seed: Seed = 0,
     background: Background = False,
     as_json: JsonFlag = False,
@@ -133,22 +177,14 @@ def study(
         models,
         read_prompts(source)[:limit],
         name=name,
-        options=_options(context.params),
+        options=writing.options(),
         outside=[read_outputs(path) for path in also or ()],
         seed=seed,
         background=background,
     )
-    if background:
-        return _queued(job, as_json)
-    result = finish_job(job, "Writing").result
-    if as_json:
-        print_json({"job": job.pk, **result})
-    else:
-        systems = ", ".join(result["systems"])
-        drafted = f"Drafted {result['study']}: {result['prompts']:,} prompts by {systems}."
-        print(drafted, *result["notes"], sep="\n")
-        note(f"Next: evalsuite study open {result['study']}")
-    return write_table(outputs_table(find_study(result["study"])), out) if out else None
+    result = _finish(job, background=background, as_json=as_json)
+    if out:
+        write_table(outputs_table(find_study(result["study"])), out)
 
 
 @generate_app.command()
@@ -182,7 +218,9 @@ def metrics(
 
     check_target(out, inputs=[outputs])
     named = {"prompt": prompt, "system": system, "text": text}
-    measured = measure_file(outputs, columns={k: v for k, v in named.items() if v}, verbs=verbs)
+    columns = {role: column for role, column in named.items() if column}
+    with progress_bar("Measuring") as advance:
+        measured = measure_file(outputs, columns=columns, verbs=verbs, progress=advance)
     note("\n".join(measured.notes))
     if out:
         write_table(measured.features, out)
@@ -197,29 +235,15 @@ def metrics(
 
 
 @generate_app.command()
+@with_options(Writing)
+@with_options(Search)
 def steer(
-    context: typer.Context,
     surrogate: Named,
     model: Model,
+    search: Search,
+    writing: Writing,
     prompts: Prompts = None,
     name: Annotated[str, typer.Option(help="The new study's name.")] = "",
-    candidates: Candidates = 8,
-    evolve: Evolve = False,
-    population: int = 8,
-    generations: int = 4,
-    tuning_prompts: TuningPrompts = 8,
-    criteria: Criteria = None,
-    method: Method = None,
-    force: Force = False,
-    template: Template = "{prompt}",
-    max_tokens: MaxTokens = None,
-    temperature: float = 0.7,
-    plot_tokens: PlotTokens = 250,
-    rescorer: Architecture = "causal",
-    weight: Weights = None,
-    fresh_verbs: FreshVerbs = False,
-    batch_size: BatchSize = 16,
-    seed: Seed = 0,
     background: Background = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -233,48 +257,36 @@ def steer(
 
     job = start_steering(
         stored_surrogate(surrogate),
-        _steering(context.params),
+        search.steering(model, writing),
         prompts=read_prompts(prompts) if prompts else (),
         name=name,
         background=background,
     )
-    if background:
-        return _queued(job, as_json)
-    result = finish_job(job, "Steering").result
-    if as_json:
-        return print_json({"job": job.pk, **result})
-    print(result["headline"], *result["notes"], sep="\n")
-    if result["settings"]:
-        print_rows([("evolved setting", "value"), *result["settings"].items()])
-    return note(
-        f"Only raters can confirm that. To ask them: evalsuite study open {result['study']}"
-    )
+    _finish(job, background=background, as_json=as_json)
 
 
 @generate_app.command()
+def resume(
+    job: Annotated[int, typer.Argument(help="The job's number.", show_default=False)],
+    as_json: JsonFlag = False,
+) -> None:
+    """Go on with a `study` or `steer` that failed or was stopped, from its last batch."""
+    open_home()
+    from generation.steering.jobs import find_writing_job
+
+    _finish(find_writing_job(job), as_json=as_json)
+
+
+@generate_app.command()
+@with_options(Writing)
+@with_options(Search)
 def rounds(
-    context: typer.Context,
     name: StudyName,
     model: Model,
+    search: Search,
+    writing: Writing,
     max_rounds: Annotated[int, typer.Option(help="The first study counts as one.")] = 3,
     budget_pages: Annotated[int | None, typer.Option(help="For all rounds together.")] = None,
-    candidates: Candidates = 8,
-    evolve: Evolve = False,
-    population: int = 8,
-    generations: int = 4,
-    tuning_prompts: TuningPrompts = 8,
-    criteria: Criteria = None,
-    method: Method = None,
-    force: Force = False,
-    template: Template = "{prompt}",
-    max_tokens: MaxTokens = None,
-    temperature: float = 0.7,
-    plot_tokens: PlotTokens = 250,
-    rescorer: Architecture = "causal",
-    weight: Weights = None,
-    fresh_verbs: FreshVerbs = False,
-    batch_size: BatchSize = 16,
-    seed: Seed = 0,
 ) -> None:
     """Each time a round's study fills, refit, steer and draft the next, starting from NAME."""
     open_home()
@@ -283,7 +295,7 @@ def rounds(
 
     start_story_rounds(
         find_study(name),
-        _steering(context.params),
+        search.steering(model, writing),
         max_rounds=max_rounds,
         budget_pages=budget_pages,
     )

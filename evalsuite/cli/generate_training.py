@@ -1,7 +1,7 @@
 """`evalsuite generate ...`: the commands that build a story system in a folder."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from evalsuite.cli.console import JsonFlag, note, print_json, progress_bar
+from evalsuite.cli.option_groups import with_options
 
 if TYPE_CHECKING:
     from generation.stories.rescorers.accuracy import Share
+    from generation.stories.settings import Training
 
 app = typer.Typer()
 
@@ -28,9 +30,7 @@ class Classifier(StrEnum):
 
 
 Folder = Annotated[Path, typer.Argument(help="The story system's folder.", show_default=False)]
-Seed = Annotated[int, typer.Option(min=0, max=2**31)]
-Epochs = Annotated[int, typer.Option(min=1)]
-MaxSteps = Annotated[int | None, typer.Option(min=1, help="Stop after this many steps.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
 BatchSize = Annotated[int, typer.Option(min=1, help="It shrinks if memory runs out.")]
 MaxTokens = Annotated[int, typer.Option(min=8, help="Longer texts are cut.")]
 Again = Annotated[bool, typer.Option("--again", help="Replace what is trained already.")]
@@ -46,6 +46,24 @@ Frozen = Annotated[
         show_default=False,
     ),
 ]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = 3
+    max_steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many steps.")] = None
+    batch_size: BatchSize = 16
+    learning_rate: Annotated[float, typer.Option(help="AdamW's, at its peak.")] = 3e-5
+    max_tokens: MaxTokens = 250
+    seed: Seed = 0
+
+    def training(self) -> "Training":
+        from generation.stories.settings import Training
+
+        return Training(**asdict(self))
+
+
+_WHOLE_STORIES = Fitting(max_tokens=1024)
 
 
 def print_rows(rows: Sequence[Sequence[object]]) -> None:
@@ -83,7 +101,10 @@ def prepare(
     from generation.stories.corpus import read_stories
     from generation.stories.folder import StoryFolder
 
-    stories = read_stories(corpus, prompt_column=prompt, story_column=story, tell=note)
+    with progress_bar("Reading stories") as advance:
+        stories = read_stories(
+            corpus, prompt_column=prompt, story_column=story, tell=note, progress=advance
+        )
     with progress_bar("Drawing plots") as advance:
         counts = preparing.prepare(
             stories, StoryFolder(folder), seed=seed, workers=workers, progress=advance
@@ -95,6 +116,7 @@ def prepare(
 
 
 @app.command(rich_help_panel=PANEL)
+@with_options(Fitting)
 def train(
     folder: Folder,
     task: Annotated[
@@ -102,24 +124,18 @@ def train(
         typer.Option(help="Default: each of the three that is not trained yet."),
     ] = None,
     model: Annotated[str, typer.Option(help="A sequence-to-sequence model or folder.")] = WRITER,
-    epochs: Epochs = 3,
-    max_steps: MaxSteps = None,
-    batch_size: BatchSize = 16,
-    learning_rate: float = 3e-5,
-    max_tokens: MaxTokens = 1024,
+    fitting: Fitting = _WHOLE_STORIES,
     held_out: Annotated[int, typer.Option(min=1, help="Validation stories to measure on.")] = 200,
-    seed: Seed = 0,
     again: Again = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Fine-tune prompt-to-plot, plot-to-story and prompt-to-story. Run it again to resume."""
     _need_torch()
     from generation.stories.folder import TASKS, StoryFolder
-    from generation.stories.settings import Training
     from generation.stories.stages import train_writer
 
     system = StoryFolder(folder)
-    training = Training(epochs, max_steps, batch_size, learning_rate, max_tokens, seed)
+    training = fitting.training()
     untrained = [each for each in TASKS if again or not system.model(each).exists()]
     records = {}
     for each in [task] if task else untrained or TASKS:
@@ -136,33 +152,27 @@ def train(
 
 
 @app.command(rich_help_panel=PANEL)
+@with_options(Fitting)
 def rescorers(
     folder: Folder,
+    fitting: Fitting,
     architecture: Architecture = "causal",
     model: Annotated[str | None, typer.Option(help="Default: distilgpt2 or roberta-base.")] = None,
     frozen: Frozen = None,
-    epochs: Epochs = 3,
-    max_steps: MaxSteps = None,
-    batch_size: BatchSize = 16,
-    learning_rate: float = 3e-5,
-    max_tokens: MaxTokens = 250,
-    seed: Seed = 0,
     again: Again = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train the relevance, entity, inter, intra and verb rescorers."""
     _need_torch()
     from generation.stories.folder import StoryFolder
-    from generation.stories.settings import Training
     from generation.stories.stages import train_rescorers
 
-    training = Training(epochs, max_steps, batch_size, learning_rate, max_tokens, seed)
     with progress_bar("Training rescorers") as advance:
         record = train_rescorers(
             StoryFolder(folder),
             architecture,
             model or BACKBONES[architecture],
-            training,
+            fitting.training(),
             frozen=frozen,
             again=again,
             progress=advance,
@@ -170,7 +180,8 @@ def rescorers(
     if as_json:
         return print_json(record)
     what = "heads on a frozen" if record["frozen"] else "all of"
-    print(f"Trained {what} {record['model']}. Pairs: {record['pairs']}")
+    print(f"Trained {what} {record['model']}.")
+    print_rows([("aspect", "pairs"), *record["pairs"].items()])
     return note(f"Next: evalsuite generate weights {folder} --architecture {architecture}")
 
 
@@ -184,7 +195,7 @@ def weights(
     plots: Annotated[
         int, typer.Option(min=1, help="The most to learn from, and to test on.")
     ] = 1000,
-    learning_rate: float = 0.001,
+    learning_rate: Annotated[float, typer.Option(help="Of the step at each token.")] = 0.001,
     max_tokens: MaxTokens = 250,
     batch_size: BatchSize = 16,
     seed: Seed = 0,
@@ -215,12 +226,14 @@ def weights(
         for m in mixtures
     ]
     print_rows([("rescorers", "gold wins", "vocab:token", "entities", *ASPECTS), *rows])
-    return note(f"Next: evalsuite generate study {folder} --name NAME")
+    return note(f"Next: evalsuite generate study {folder} --name NAME --rescorer {architecture}")
 
 
 @app.command(rich_help_panel=PANEL)
+@with_options(Fitting)
 def accuracy(
     folder: Folder,
+    fitting: Fitting,
     architecture: Annotated[
         list[Classifier] | None, typer.Option(help="Repeatable. Default: all four.")
     ] = None,
@@ -234,11 +247,6 @@ def accuracy(
     ] = False,
     folds: Annotated[int, typer.Option(min=2)] = 5,
     frozen: Frozen = None,
-    epochs: Epochs = 3,
-    batch_size: BatchSize = 16,
-    learning_rate: float = 3e-5,
-    max_tokens: MaxTokens = 250,
-    seed: Seed = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Cross-validate each kind of rescorer by prompt, as in the paper's Table 2."""
@@ -246,7 +254,6 @@ def accuracy(
 
     require_extra("torch", "transformers", "sklearn")
     from generation.stories.folder import StoryFolder
-    from generation.stories.settings import Training
     from generation.stories.stages import measure_accuracy
 
     sources = {"trees": model, "cnn": model, "encoder": encoder, "causal": causal}
@@ -254,7 +261,7 @@ def accuracy(
         table = measure_accuracy(
             StoryFolder(folder),
             {str(name): sources[name] for name in architecture or Classifier},
-            Training(epochs, None, batch_size, learning_rate, max_tokens, seed),
+            fitting.training(),
             base=model,
             frozen=frozen,
             all_parts=all_parts,

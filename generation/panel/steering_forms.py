@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from analysis.panel.surrogates.forms import METHODS
 from evalsuite.core.documents import validate
+from generation.stories.settings import STORY_SAMPLING, Sampling
 from surveys.panel.frame import FilesField, uploaded
 
 if TYPE_CHECKING:
@@ -30,7 +31,13 @@ class WritingForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 3}),
         help_text="{prompt} is filled in. A trained story system takes the prompt as it is.",
     )
-    max_tokens = forms.IntegerField(label="Tokens, at most", initial=400, min_value=1)
+    max_tokens = forms.IntegerField(
+        label="Tokens, at most",
+        required=False,
+        min_value=1,
+        help_text=f"Default: {Sampling.max_tokens}, or {STORY_SAMPLING.max_tokens} for a story "
+        "system.",
+    )
     temperature = forms.FloatField(initial=0.7, min_value=0, max_value=2)
     seed = forms.IntegerField(initial=0, min_value=0)
 

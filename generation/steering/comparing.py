@@ -1,5 +1,6 @@
 """From prompts to each system's outputs and a draft Likert study of them."""
 
+import gc
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from evalsuite.core.jobs import JobRun, start_job
 from evalsuite.core.models import Job
 from generation.steering.notebook import QUEUE, Notebook, provenance
 from generation.stories.authors import Author, WritingOptions, find_authors, worker_name
-from generation.stories.corpus import distinct_prompts, spaced
+from generation.stories.corpus import prompts_for_study, spaced
 from generation.stories.settings import seed_for
 from surveys.material import NewOutput, NewPrompt
 from surveys.models import Study
@@ -66,7 +67,7 @@ def start_comparison(
     _spec(name)
     if Study.objects.filter(name=name).exists():
         raise InputError(f"A study called {name!r} already exists. Choose another name.")
-    prompts = distinct_prompts(prompts)
+    prompts = prompts_for_study(prompts)
     request = _Comparison(
         name=name,
         models=[worker_name(model) for model in models],
@@ -128,6 +129,11 @@ def comparison_job(run: JobRun, **params: object) -> dict[str, Any]:
         for prompt, outside in zip(request.prompts, request.outside, strict=True)
     ]
     for author in authors:
+        author.check(request.prompts)
+    while authors:
+        # Each is let go before the next is loaded: they may not fit in memory together.
+        author = authors.pop(0)
+        gc.collect()
         written = notebook.write(author, request.prompts, seeds, {})
         for prompt, output in zip(prompts, written, strict=True):
             prompt.outputs.append(
@@ -160,9 +166,10 @@ def where_to_find(study: Study) -> dict[str, Any]:
 
 def outputs_table(study: Study) -> pd.DataFrame:
     """A study's outputs as an outputs file, each with what made it."""
-    rows = study.outputs.order_by("pk").values_list("prompt__text", "system", "text", "provenance")
-    return pd.DataFrame(
+    fields = ("prompt__key", "prompt__text", "system", "text", "provenance")
+    table = pd.DataFrame(
         {
+            "prompt_id": key,
             "prompt": prompt,
             "system": system,
             "text": text,
@@ -172,5 +179,9 @@ def outputs_table(study: Study) -> pd.DataFrame:
             "settings": json.dumps(made["settings"]) if "settings" in made else "",
             "seed": str(made.get("seed", "")),
         }
-        for prompt, system, text, made in rows
+        for key, prompt, system, text, made in study.outputs.order_by("pk").values_list(*fields)
     )
+    if table.empty:
+        raise InputError(f"{study.name!r} holds no outputs.")
+    has_ids = (table["prompt_id"] != table["prompt"]).any()
+    return table if has_ids else table.drop(columns="prompt_id")

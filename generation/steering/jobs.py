@@ -13,11 +13,11 @@ from evalsuite.core.jobs import JobRun, start_job
 from evalsuite.core.models import Job
 from generation.rounds import share_members
 from generation.selection import check_follow_up, draft_comparison, ready_surrogate
-from generation.steering.comparing import where_to_find
+from generation.steering.comparing import comparison_job, where_to_find
 from generation.steering.notebook import QUEUE, Notebook
 from generation.steering.search import STEERED, UNSTEERED, Steering, steer
 from generation.stories.authors import display_name, worker_name
-from generation.stories.corpus import distinct_prompts
+from generation.stories.corpus import prompts_for_study
 from surveys.models import Study
 from surveys.studies import free_name
 
@@ -35,7 +35,7 @@ def start_steering(
     steering = steering.model_copy(update={"model": worker_name(steering.model)})
     surrogate = _ready(stored, steering)
     check_follow_up(stored, surrogate, name)
-    prompts = distinct_prompts(prompts) if prompts else prompts_of(stored.study)
+    prompts = prompts_for_study(prompts) if prompts else prompts_of(stored.study)
     steering.check(len(prompts), surrogate)
     return start_job(
         steering_job,
@@ -53,6 +53,17 @@ def start_steering(
     )
 
 
+def find_writing_job(number: int) -> Job:
+    """One that writes a study's outputs. A round's job is resumed by advancing its rounds."""
+    handlers = [f"{each.__module__}.{each.__name__}" for each in (comparison_job, steering_job)]
+    jobs = Job.objects.filter(handler__in=handlers)
+    if job := jobs.filter(pk=number).first():
+        return job
+    stopped = jobs.exclude(state=Job.State.DONE).order_by("-pk")[:5]
+    known = "; ".join(f"{each.pk} ({each.title})" for each in stopped) or "none"
+    raise InputError(f"Job {number} is not one that writes outputs. Unfinished ones: {known}.")
+
+
 def prompts_of(study: Study | None) -> list[str]:
     texts = (
         study.prompts.exclude(text="").order_by("pk").values_list("text", flat=True)
@@ -63,7 +74,7 @@ def prompts_of(study: Study | None) -> list[str]:
         raise InputError(
             "The rated outputs came with no prompt texts. Give the prompts to write for."
         )
-    return distinct_prompts(texts)
+    return prompts_for_study(texts)
 
 
 def _ready(stored: StoredSurrogate, steering: Steering) -> Surrogate:

@@ -49,9 +49,8 @@ class Notebook:
             with suppress(ValueError), default_storage.open(name) as file:
                 return [Generated(**record) for record in json.load(file)]
             default_storage.delete(name)
-        # A model can write any byte, and PostgreSQL cannot store this one.
         written = [
-            replace(each, text=each.text.replace("\0", ""), plot=each.plot.replace("\0", ""))
+            replace(each, text=_storable(each.text), plot=_storable(each.plot))
             for each in author.write(prompts, seeds, genome)
         ]
         default_storage.save(name, ContentFile(json.dumps(list(map(asdict, written))).encode()))
@@ -64,6 +63,11 @@ class Notebook:
             for name in default_storage.listdir(self.folder)[1]:
                 default_storage.delete(f"{self.folder}/{name}")
             default_storage.delete(self.folder)
+
+
+def _storable(text: str) -> str:
+    """A model can write NUL, and a server can cut an emoji in half. No database takes both."""
+    return text.encode(errors="ignore").decode().replace("\0", "").strip()
 
 
 def provenance(output: Generated) -> dict[str, object]:

@@ -6,6 +6,7 @@ next surrogate.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 from django.contrib.auth.models import User
@@ -27,13 +28,16 @@ from generation.steering.jobs import prompts_of
 from generation.steering.notebook import QUEUE, Notebook
 from generation.steering.search import STEERED, UNSTEERED, Steering, steer
 from generation.stories.authors import worker_name
+from generation.stories.corpus import spaced
 from generation.stories.settings import seed_for
 from surveys.models import Study
 from surveys.spec import StudySpec
 from surveys.studies import free_name
 
 #: Keys of the first study's spec that speak of its own outputs.
-_NOT_INHERITED = {"name", "outputs", "columns", "systems", "reference", "per_page", "seed"}
+_NOT_INHERITED: Any = {"stopping": {"pairs"}} | dict.fromkeys(
+    ("name", "outputs", "columns", "systems", "reference", "per_page", "seed"), True
+)
 
 
 def start_story_rounds(
@@ -138,12 +142,12 @@ def _pooled(studies: Sequence[Study]) -> Ratings:
         [_renamed(part.outputs, study) for study, part in parts if part.outputs is not None],
         ignore_index=True,
     )
-    prompts = outputs[["prompt"]].drop_duplicates()
+    prompts = outputs[["prompt", "wording"]].drop_duplicates()
     notes = (f"Ratings are from {listing(studies, limit=100)}.",)
     return Ratings(
-        scores=scores,
-        outputs=outputs[["prompt", "system", "text"]].drop_duplicates(["prompt", "system"]),
-        prompts=prompts.assign(text=prompts["prompt"]),
+        scores=scores.drop(columns="wording"),
+        outputs=outputs[["prompt", "system", "text"]],
+        prompts=prompts.rename(columns={"wording": "text"}),
         source=replace(parts[-1][1].source, reference=None, notes=notes),
     )
 
@@ -151,9 +155,13 @@ def _pooled(studies: Sequence[Study]) -> Ratings:
 def _renamed(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
     """Systems and raters are their round's own. A prompt goes by its text, so that it is one
     prompt in every round, and is held out of all of them at once."""
-    texts = {key: text.strip() for key, text in study.prompts.values_list("key", "text")}
+    texts = pd.Series({key: spaced(text) for key, text in study.prompts.values_list("key", "text")})
+    keys = frame["prompt"].astype(str)
     own = {k: f"{study.name}/" + frame[k].astype(str) for k in ("system", "rater") if k in frame}
-    return frame.assign(prompt=frame["prompt"].astype(str).map(texts), **own)
+    # Where several ids have one text, each has an output of its own from every system.
+    own["system"] += "/" + keys.map(texts.sort_index().groupby(texts).cumcount()).astype(str)
+    # A short text that was its own key would be taken for an id.
+    return frame.assign(prompt="#" + keys.map(texts), wording=keys.map(texts), **own)
 
 
 STEERING = Kind(label="steered generation", assess=_assess, propose=_propose, queue=QUEUE)

@@ -61,12 +61,12 @@ class Steering(BaseModel):
         if (count := self.texts(prompts)) > MOST_TEXTS:
             raise InputError(f"That is {count:,} texts, and the limit is {MOST_TEXTS:,}.")
         plots = PLOT_METRICS if self.author().plans else ()
-        known = {*TEXT_FEATURES, *TEXT_METRICS, *VERB_METRICS, *plots}
-        if (
-            unknown := [name for name in surrogate.features if name not in known]
-            if surrogate
-            else []
-        ):
+        if surrogate is None:
+            return
+        # A file's own column may share a built-in feature's name, and not its definition.
+        built_in = TEXT_FEATURES if surrogate.text_features is None else surrogate.text_features
+        known = {*built_in, *TEXT_METRICS, *VERB_METRICS, *plots}
+        if unknown := [name for name in surrogate.features if name not in known]:
             raise InputError(
                 f"The surrogate needs {listing(unknown)}, which cannot be measured on this "
                 "model's outputs. Fit it on the built-in text features, or on those of "
@@ -123,6 +123,7 @@ def steer(
     That one is a draw of its own. A candidate that lost would flatter the comparison.
     """
     author = steering.author()
+    author.check(prompts)
     write = partial(_draws, notebook, author, steering.seed)
     front: list[Individual] = []
     genome: Genome = {}

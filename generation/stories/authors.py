@@ -73,6 +73,9 @@ class Author(Protocol):
     def plans(self) -> bool:
         """Whether its outputs have plots."""
 
+    def check(self, prompts: Sequence[str]) -> None:
+        """Refuse a model that is not there or cannot take these, before anything is written."""
+
     def write(
         self, prompts: Sequence[str], seeds: Sequence[int], genome: Genome
     ) -> Iterator[Generated]: ...
@@ -120,6 +123,9 @@ class _PlainAuthor:
     def generator(self) -> TextGenerator:
         return open_generator(self.model, batch_size=self.options.batch_size)
 
+    def check(self, prompts: Sequence[str]) -> None:
+        self.write(prompts, [0] * len(prompts), {})  # No answer is taken, so none is written.
+
     def write(
         self, prompts: Sequence[str], seeds: Sequence[int], genome: Genome
     ) -> Iterator[Generated]:
@@ -132,8 +138,8 @@ class _PlainAuthor:
         template = self.options.template
         asked = [template.replace(PLACEHOLDER, prompt) for prompt in prompts]
         sampling = sampling.at_most(self.options.max_tokens)
-        for output in self.generator.generate(asked, sampling=sampling, seeds=seeds):
-            yield replace(output, settings=output.settings | {"template": template})
+        written = self.generator.generate(asked, sampling=sampling, seeds=seeds)
+        return (replace(each, settings=each.settings | {"template": template}) for each in written)
 
 
 class _Trained:
@@ -177,6 +183,9 @@ class _StoryAuthor:
             "temperature": temperature,
             "top_k": Gene(STORY_SAMPLING.top_k, 2, 50, whole=True),
         }
+
+    def check(self, prompts: Sequence[str]) -> None:
+        """Its folder was checked when it was found, and it cuts a long prompt as in training."""
 
     def write(
         self, prompts: Sequence[str], seeds: Sequence[int], genome: Genome

@@ -124,6 +124,15 @@ def test_a_failed_job_is_resumed_and_a_repeated_one_drafts_nothing_more():
     assert (campaign.rounds.count(), Study.objects.count()) == (2, 2)
 
 
+def test_a_round_closed_with_no_judgments_finds_nothing():
+    campaign = start()
+    change_state(campaign.study, Study.State.CLOSED)
+
+    with pytest.raises(InputError, match="no valid judgment"):
+        rounds.advance_here(campaign)
+    assert finish_round(campaign)["rounds"][0]["finding"] == "Seen."
+
+
 def test_stopping_during_the_job_drafts_nothing():
     campaign = start()
     SCRIPT["while_proposing"] = lambda: rounds.stop_campaign(campaign)

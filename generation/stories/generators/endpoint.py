@@ -2,6 +2,7 @@
 
 import os
 import time
+import weakref
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,27 +25,32 @@ class EndpointGenerator:
         self.model = model
         self.concurrency = concurrency
         self.key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise InputError(f"{KEY_VARIABLE} has a character that no key has. Copy it again.")
         self.url = completions_url(address, has_key=bool(self.key))
         self.length_setting = "max_tokens"
+        # One client for all batches, so that its connections are opened once.
+        self.client = httpx.Client(
+            headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
+            timeout=httpx.Timeout(300, connect=10),
+            limits=httpx.Limits(max_connections=concurrency),
+        )
+        weakref.finalize(self, self.client.close)
 
     def generate(
         self, prompts: Sequence[str], *, sampling: Sampling, seeds: Sequence[int]
     ) -> Iterator[Generated]:
-        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        with (
-            httpx.Client(headers=headers, timeout=httpx.Timeout(300, connect=10)) as client,
-            ThreadPoolExecutor(self.concurrency) as pool,
-        ):
+        with ThreadPoolExecutor(self.concurrency) as pool:
             # Requests cost money, so few are ever sent ahead of what the caller has taken.
             sent: deque[Future[Generated]] = deque()
             for prompt, seed in zip(prompts, seeds, strict=True):
                 if len(sent) == self.concurrency:
                     yield sent.popleft().result()
-                sent.append(pool.submit(self._ask, client, prompt, sampling, seed))
+                sent.append(pool.submit(self._ask, prompt, sampling, seed))
             while sent:
                 yield sent.popleft().result()
 
-    def _ask(self, client: httpx.Client, prompt: str, sampling: Sampling, seed: int) -> Generated:
+    def _ask(self, prompt: str, sampling: Sampling, seed: int) -> Generated:
         length_setting = self.length_setting
         settings: dict[str, object] = {
             "temperature": sampling.temperature,
@@ -52,16 +58,14 @@ class EndpointGenerator:
             length_setting: sampling.max_tokens,
         }
         messages = [{"role": "user", "content": prompt}]
-        reply = self._post(
-            client, {"model": self.model, "messages": messages, "seed": seed, **settings}
-        )
+        reply = self._post({"model": self.model, "messages": messages, "seed": seed, **settings})
         # OpenAI's newer models refuse the older name, and many other servers know no other.
         renamed = reply.status_code == 400 and "max_completion_tokens" in reply.text
         if renamed and length_setting == "max_tokens":
             self.length_setting = "max_completion_tokens"
-            return self._ask(client, prompt, sampling, seed)
+            return self._ask(prompt, sampling, seed)
         if not reply.is_success:
-            raise self._refusal(reply)
+            raise self._refusal(reply, prompt)
         try:
             body = reply.json()
             text = (body["choices"][0]["message"]["content"] or "").strip()
@@ -73,13 +77,13 @@ class EndpointGenerator:
         revision = " ".join(str(body[k]) for k in ("model", "system_fingerprint") if body.get(k))
         return Generated(text, self.model, revision, settings, seed)
 
-    def _post(self, client: httpx.Client, body: dict[str, object]) -> httpx.Response:
+    def _post(self, body: dict[str, object]) -> httpx.Response:
         attempt = 0
         while True:
             attempt += 1
             wait_s = 2.0 ** (attempt - 2)
             try:
-                reply = client.post(self.url, json=body)
+                reply = self.client.post(self.url, json=body)
             except httpx.TransportError as error:
                 if attempt == ATTEMPTS:
                     raise InputError(
@@ -93,13 +97,13 @@ class EndpointGenerator:
                     wait_s = min(float(asked), 120)
             time.sleep(wait_s)
 
-    def _refusal(self, reply: httpx.Response) -> InputError:
+    def _refusal(self, reply: httpx.Response, prompt: str) -> InputError:
         said = reply.text.replace(self.key, "[key]") if self.key else reply.text
-        fix = (
-            f"Set {KEY_VARIABLE} to a key for this server."
-            if reply.status_code in (401, 403)
-            else "Check the model's name and the address, or try again later."
-        )
+        fix = "Check the model's name and the address, or try again later."
+        if reply.status_code in (401, 403):
+            fix = f"Set {KEY_VARIABLE} to a key for this server."
+        elif reply.status_code in (400, 413, 422):
+            fix = f"Check the settings, and the prompt that ends {prompt[-80:]!r}."
         return InputError(f"{self.url} answered {reply.status_code}: {said[:300]!r}. {fix}")
 
 

@@ -5,6 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from evalsuite.cli import app, generate, surrogate
+from evalsuite.core.errors import InputError
+from evalsuite.core.models import Job
+from generation.stories import corpus
 from surveys.simulate import Crowd, simulate
 from surveys.studies import find_study
 from tests.generation.chat_server import ChatServer
@@ -40,6 +43,28 @@ def test_from_prompts_through_metrics_and_a_surrogate_to_a_steered_study(run, tm
     assert steered["predicted_gain"]["low"] > 0
     assert find_study(steered["study"]).state == "draft"
     assert "evolved setting" in evolved
+
+
+def test_a_failed_run_is_resumed_without_paying_twice(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus, "MOST_PROMPTS", 6)
+    (tmp_path / "prompts.txt").write_text("".join(f"Prompt {n}\n" for n in range(9)))
+    with ChatServer() as server:
+
+        def answer(request):
+            if len(server.requests) == 4:
+                server.replies.append((402, {}, "Out of credit"))
+            return "Hi"
+
+        server.answer = answer
+        options = "--name a --prompts prompts.txt --limit 6 --batch-size 1"
+        with pytest.raises(InputError, match="Out of credit"):
+            run(f"generate study {server.model} {options}")
+        number = Job.objects.get().pk
+        with pytest.raises(InputError, match=rf"Unfinished ones: {number} \(Write"):
+            run(f"generate resume {number + 1}")
+
+        assert "Drafted a: 6 prompts" in run(f"generate resume {number}")
+    assert len(server.requests) == 7
 
 
 def test_the_training_commands_build_a_system(run, tmp_path):

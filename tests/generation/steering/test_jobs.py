@@ -1,3 +1,5 @@
+from weakref import WeakSet
+
 import pandas as pd
 import pytest
 from django.core.files.storage import default_storage
@@ -72,7 +74,7 @@ def test_what_cannot_end_in_a_study_is_refused_before_any_writing(endpoint, tmp_
         ({"outside": [theirs]}, "'Guan' has no output for 1 of the prompts"),
         ({"models": [endpoint.model] * 2}, "Two systems would be called 'toy'"),
         ({"name": "two words"}, "only letters"),
-        ({"prompts": [" "]}, "There are 0 prompts"),
+        ({"prompts": [" "]}, "There are no prompts"),
         ({"options": WritingOptions(template="Write.")}, "no {prompt}"),
         ({"models": [str(tmp_path)]}, "generate train"),
     ]:
@@ -81,6 +83,42 @@ def test_what_cannot_end_in_a_study_is_refused_before_any_writing(endpoint, tmp_
     with pytest.raises(InputError, match="'bleu', 'entities', which cannot be measured"):
         start_steering(liking(bleu=1, entities=1), Steering(model=endpoint.model), prompts=PROMPTS)
     assert not Job.objects.exists()
+
+
+def test_nothing_is_paid_for_until_every_model_can_take_every_prompt(endpoint, tiny, tmp_path):
+    options = WritingOptions(max_tokens=4, batch_size=2)
+    for model, prompts, message in [
+        (str(tmp_path), PROMPTS, "Cannot load the model"),
+        (tiny("gpt2"), [*PROMPTS, "map " * 125], "reads 128 tokens at most"),
+    ]:
+        job = start_comparison([endpoint.model, model], prompts, name="tales", options=options)
+        assert message in run_job(job.pk).error
+    assert not endpoint.requests
+
+
+def test_only_one_model_is_in_memory_at_a_time(tiny, monkeypatch):
+    from generation.stories.generators import local
+
+    load, alive, counts = local.load_writer, WeakSet(), []
+
+    def counted(*args, **kwargs):
+        alive.add(model := load(*args, **kwargs))
+        counts.append(len(alive))
+        return model
+
+    monkeypatch.setattr(local, "load_writer", counted)
+    models, options = [tiny("gpt2"), tiny("llama")], WritingOptions(max_tokens=4)
+    finish(start_comparison(models, PROMPTS[:2], name="tales", options=options))
+
+    assert counts == [1, 1]
+
+
+def test_what_no_database_can_store_is_taken_out_of_a_reply(endpoint):
+    endpoint.answer = lambda request: "Fin\0 😀\ud83d"
+
+    _, study = finish(start_comparison([endpoint.model], PROMPTS[:1], name="tales"))
+
+    assert study.outputs.get().text == "Fin 😀"
 
 
 def test_a_prompt_that_a_model_leaves_blank_is_left_out_with_a_note(endpoint):

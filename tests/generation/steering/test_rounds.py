@@ -3,9 +3,11 @@ import pytest
 from evalsuite.core.errors import InputError
 from evalsuite.core.jobs import run_job
 from generation.rounds import advance, campaign_status
-from generation.steering.rounds import start_story_rounds
+from generation.steering.comparing import outputs_table
+from generation.steering.rounds import _pooled, start_story_rounds
 from generation.steering.search import Steering
 from surveys.models import Study
+from surveys.outputs_file import read_outputs
 from surveys.simulate import Crowd, fill, simulate
 from surveys.studies import change_state
 from tests.analysis.surrogates.studies import likes_length, rated_study, story
@@ -69,3 +71,21 @@ def test_raters_with_no_taste_to_follow_stop_the_rounds(endpoint):
 def test_rounds_need_a_likert_study(endpoint):
     with pytest.raises(InputError, match="Likert study"):
         start_story_rounds(make_study(kind="pairwise"), Steering(model=endpoint.model))
+
+
+def test_each_rating_keeps_its_own_text_where_ids_share_a_prompt(endpoint):
+    frame = outputs_frame(prompts=18, systems="ab")
+    frame["text"] = [story(5 + 7 * row % 15, mark="") for row in frame.index]
+    frame["prompt_id"] = [f"id{row // 2}" for row in frame.index]
+    frame["prompt"] = [f"Prompt {row // 4}" for row in frame.index]
+    study = make_study(frame=frame, state="draft", stopping={"pairs": [["a", "b"]]})
+    first = simulate(study, Crowd(careless=0, dropouts=0, opinion=likes_length))
+
+    pooled = _pooled([first])
+    assert read_outputs(outputs_table(first)).frame["prompt_id"].nunique() == 18
+
+    rated = pooled.scores.merge(pooled.outputs, on=["prompt", "system"], validate="many_to_one")
+    assert sorted(rated["text"].unique()) == sorted(frame["text"].unique())
+    assert (len(pooled.outputs), len(pooled.prompts)) == (36, 9)
+    job = learn(start_story_rounds(first, Steering(model=endpoint.model, candidates=2)))
+    assert Study.objects.get(name=job.result["study"]).spec.stopping.pairs is None

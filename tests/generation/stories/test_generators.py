@@ -60,6 +60,19 @@ def test_pickled_weights_are_not_loaded(tiny, tmp_path):
     (folder / "model.safetensors").unlink()
 
     with pytest.raises(InputError, match="safetensors"):
+        texts(open_generator(str(folder)))
+
+
+def test_a_half_copied_model_is_refused(tiny, tmp_path):
+    folder = shutil.copytree(tiny("bart"), tmp_path / "model")
+    weights = folder / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:9000])
+    with pytest.raises(InputError, match="Cannot load the model"):
+        texts(open_generator(str(folder)))
+
+    for path in folder.glob("tokenizer*"):
+        path.unlink()
+    with pytest.raises(InputError, match="tokenizer's files are missing"):
         open_generator(str(folder))
 
 
@@ -132,6 +145,7 @@ def test_a_busy_endpoint_is_waited_for_and_a_renamed_setting_is_followed(endpoin
             (401, {}, "Incorrect key sk-test"),
             r"401: 'Incorrect key \[key\]'. Set EVALSUITE_MODEL_KEY",
         ),
+        ((400, {}, "Filtered"), "the prompt that ends 'Tale of the sword'"),
         ((200, {}, "<html>"), "did not answer with a chat completion"),
         ((307, {"Location": "/elsewhere"}, ""), "answered 307"),
     ],
