@@ -25,12 +25,13 @@ class Researcher(Client):
     def send(self, path, body=None):
         return self.post(path, body or {}, content_type="application/json")
 
-    def submit(self, path, *, having=None, **changes):
+    def submit(self, path, *, having=None, shown=None, **changes):
         """Send the page's form as a browser would, with some fields changed or, by None, unset.
 
-        `having` names a field or button of the form, where the page has several.
+        `having` names a field or button of the form, where the page has several. `shown` is the
+        page as it was loaded earlier.
         """
-        forms = soup(self.get(path)).select("main form[method=post]")
+        forms = soup(shown or self.get(path)).select("main form[method=post]")
         form = next(f for f in forms if not having or f.select(f'[name="{having}"]'))
         values = {}
         for field in form.select("input[name], textarea[name], select[name]"):
@@ -41,7 +42,9 @@ class Researcher(Client):
             elif field.get("type") in ("checkbox", "radio"):
                 value = field.get("value", "on") if field.has_attr("checked") else None
             else:
-                value = field.get("value", "")
+                value = field.get("value", "").replace(
+                    "\n", "\r\n" * (field.get("type") == "hidden")
+                )
             if value is not None:
                 values.setdefault(field["name"], []).append(value)
         values |= {name.replace("__", "-"): value for name, value in changes.items()}

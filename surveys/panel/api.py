@@ -80,13 +80,8 @@ def create_study(
 
     The spec's own `outputs` is ignored: the server reads only what is sent.
     """
-    with uploaded([spec, outputs, *filter(None, [media])]) as (spec_path, table, *archive):
-        study = create_from_upload(
-            load_document(spec_path, StudySpec),
-            outputs=table,
-            media=archive[0] if archive else None,
-            owner=request.user,
-        )
+    with uploaded([spec, outputs, *filter(None, [media])]) as (spec_path, *paths):
+        study = create_from_upload(load_document(spec_path, StudySpec), *paths, owner=request.user)
     return Status(201, _status(request, study) | {"notes": study.provenance["notes"]})
 
 
@@ -162,7 +157,8 @@ def add_prompts(
     media: File[UploadedFile | None] = None,
 ) -> Document:
     """Add new prompts with their outputs."""
-    extend_from_upload(study, outputs=outputs, media=media, actor=request.user)
+    with uploaded([outputs, *filter(None, [media])]) as paths:
+        extend_from_upload(study, *paths, actor=request.user)
     return _status(request, study)
 
 

@@ -23,7 +23,7 @@ from surveys.panel.frame import (
     searched,
 )
 from surveys.panel.ranking import ranked
-from surveys.panel.spec_forms import LinesField
+from surveys.panel.spec_forms import LineInput, LinesField
 from surveys.review.latest import latest_review
 
 _PROMPTS_ON_A_PAGE = 25
@@ -46,14 +46,16 @@ class ChecksForm(forms.Form):
         self.prompts = prompts
         for place, prompt in prompts.items():
             check = getattr(prompt, "attention_check", None)
-            self.fields[f"statement{place}"] = forms.CharField(
+            self.fields[f"statement{place}"] = LinesField(
                 required=False,
+                show_hidden_initial=True,
                 max_length=check_writing.MAX_STATEMENT_LENGTH,
                 initial=check and check.statement,
-                widget=forms.TextInput({"aria-label": f"Statement about prompt {place + 1}"}),
+                widget=LineInput({"aria-label": f"Statement about prompt {place + 1}"}),
             )
             self.fields[f"answer{place}"] = forms.ChoiceField(
                 required=False,
+                show_hidden_initial=True,
                 choices=[("", "–"), ("true", "True"), ("false", "False")],
                 initial=check and str(check.answer).lower(),
                 widget=forms.Select({"aria-label": f"Answer for prompt {place + 1}"}),
@@ -66,12 +68,13 @@ class ChecksForm(forms.Form):
         ]
 
     def checks(self) -> check_writing.Checks:
+        """Only those edited on the page, so that a colleague's newer ones stay."""
         written = {}
         for place in self.prompts:
             statement, answer = (self.cleaned_data[f"{x}{place}"] for x in ("statement", "answer"))
             if statement and not answer:
                 raise InputError(f"Prompt {place + 1}: say whether its statement is true or false.")
-            if f"statement{place}" in self.data:
+            if {f"statement{place}", f"answer{place}"} & {*self.changed_data}:
                 written[place] = (statement, answer == "true") if statement else None
         return written
 

@@ -1,23 +1,17 @@
 """Turn what a browser or a script sent into a study's material. No path of the server is read."""
 
-import secrets
 import shutil
-import time
 import unicodedata
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from django.contrib.auth.models import User
-from django.core.files import File
-from django.core.files.storage import default_storage
-from django.core.files.uploadedfile import UploadedFile
 
 from evalsuite.core.errors import InputError
-from evalsuite.core.layout.forms import uploaded
 from surveys.media import MAX_MEDIA_BYTES, FindMedia
 from surveys.models import Study
 from surveys.panel.frame import visible_studies
@@ -25,12 +19,10 @@ from surveys.spec import StudySpec
 from surveys.studies import add_prompts, create_study
 
 MAX_UNPACKED_BYTES = 2 * 2**30
-KEEP_SECONDS = 24 * 3600
-_HELD = "held-uploads"
 
 
 def create_from_upload(
-    spec: StudySpec, *, outputs: Path, media: Path | None = None, owner: User
+    spec: StudySpec, outputs: Path, media: Path | None = None, *, owner: User
 ) -> Study:
     """The spec's own `outputs` is ignored, and replaced by the name of the file that was sent."""
     from surveys.outputs_file import read_outputs
@@ -43,14 +35,13 @@ def create_from_upload(
 
 
 def extend_from_upload(
-    study: Study, *, outputs: UploadedFile, media: UploadedFile | None, actor: User
+    study: Study, outputs: Path, media: Path | None = None, *, actor: User
 ) -> None:
     from surveys.outputs_file import read_outputs
 
-    with uploaded([outputs, *filter(None, [media])]) as (path, *archive):
-        table = read_outputs(path, columns=study.spec.columns)
-        with media_finder(archive[0] if archive else None) as find:
-            add_prompts(study, outputs=table, find_media=find, actor=actor)
+    table = read_outputs(outputs, columns=study.spec.columns)
+    with media_finder(media) as find:
+        add_prompts(study, outputs=table, find_media=find, actor=actor)
 
 
 def check_named_studies(spec: StudySpec, user: User, *, before: StudySpec | None = None) -> None:
@@ -73,7 +64,8 @@ def media_finder(archive: Path | None) -> Iterator[FindMedia | None]:
         yield None
         return
     try:
-        with ZipFile(archive) as packed, TemporaryDirectory() as folder:
+        # macOS writes names in UTF-8 without saying so.
+        with ZipFile(archive, metadata_encoding="utf-8") as packed, TemporaryDirectory() as folder:
             members = _members(packed, archive.name)
 
             def find(name: str) -> Path | None:
@@ -95,6 +87,11 @@ def media_finder(archive: Path | None) -> Iterator[FindMedia | None]:
         raise InputError(
             f"{archive.name} cannot be read as a zip ({error}). Pack the files again."
         ) from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{archive.name} has a file name that is not in UTF-8. Name the files in plain "
+            "letters and digits, and pack them again."
+        ) from error
 
 
 def _members(packed: ZipFile, name: str) -> dict[str, ZipInfo]:
@@ -110,40 +107,3 @@ def _members(packed: ZipFile, name: str) -> dict[str, ZipInfo]:
 
 def _tidy(name: str) -> str:
     return str(PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")))
-
-
-def hold(user: User, uploads: Sequence[UploadedFile]) -> str:
-    """Keep uploads for a day, while the user looks at their columns. Return their ticket."""
-    for ticket in _listed(_HELD)[0]:
-        if int(ticket.partition("-")[0]) < time.time() - KEEP_SECONDS:
-            release(ticket)
-    ticket = f"{int(time.time())}-{user.pk}-{secrets.token_hex(8)}"
-    for place, upload in enumerate(uploads):
-        default_storage.save(f"{_HELD}/{ticket}/{place}", upload)
-    return ticket
-
-
-@contextmanager
-def held(ticket: str, names: Sequence[str]) -> Iterator[list[Path]]:
-    """The held uploads as files with these names."""
-    with ExitStack() as stack:
-        try:
-            stored = [default_storage.open(f"{_HELD}/{ticket}/{k}") for k in range(len(names))]
-        except FileNotFoundError:
-            raise InputError("This upload has expired. Send the file again.") from None
-        files: list[File[bytes]] = [stack.enter_context(file) for file in stored]
-        uploads = [UploadedFile(file, name) for file, name in zip(files, names, strict=True)]
-        yield stack.enter_context(uploaded(uploads))
-
-
-def release(ticket: str) -> None:
-    for name in _listed(f"{_HELD}/{ticket}")[1]:
-        default_storage.delete(f"{_HELD}/{ticket}/{name}")
-    default_storage.delete(f"{_HELD}/{ticket}")
-
-
-def _listed(folder: str) -> tuple[list[str], list[str]]:
-    try:
-        return default_storage.listdir(folder)
-    except FileNotFoundError:
-        return [], []

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 from django import forms
-from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from evalsuite.core.models import AuditEvent
 from surveys.models import Membership, Study
+from surveys.panel import uploads
 from surveys.panel.drafts import has_pages
 from surveys.panel.frame import (
     EDITOR,
@@ -24,6 +26,8 @@ from surveys.panel.frame import (
     searched,
 )
 from surveys.panel.intake import extend_from_upload
+from surveys.panel.spec_forms import unused_name
+from surveys.panel.work import Done, at, is_large, perform
 from surveys.sharing import set_role
 from surveys.studies import add_judges, clone_study, delete_study, free_name
 
@@ -40,25 +44,51 @@ class PromptsForm(forms.Form):
 class CloneForm(forms.Form):
     name = forms.CharField(label="Name of the copy", max_length=80)
 
-
-def _add_judges(request: PanelRequest, study: Study, form: forms.Form) -> Study:
-    add_judges(study, count=form.cleaned_data["count"], actor=request.user)
-    messages.success(request, f"Each item now gets {study.spec.judges} judgments.")
-    return study
+    def clean_name(self) -> str:
+        return unused_name(self.cleaned_data["name"])
 
 
-def _add_prompts(request: PanelRequest, study: Study, form: forms.Form) -> Study:
-    sent = form.cleaned_data
-    extend_from_upload(study, outputs=sent["outputs"], media=sent["archive"], actor=request.user)
-    messages.success(request, f"The study now has {study.prompts.count():,} prompts.")
-    return study
+def _add_judges(request: PanelRequest, study: Study, form: forms.Form) -> HttpResponse:
+    count = form.cleaned_data["count"]
+    return perform(
+        request,
+        raise_judges,
+        study,
+        title=f"Add judges to {study.name}",
+        large=is_large(more_rows=count * study.items.count()),
+        judges=study.spec.judges + count,
+    )
 
 
-def _clone(request: PanelRequest, study: Study, form: forms.Form) -> Study:
-    return clone_study(study, name=form.cleaned_data["name"], owner=request.user)
+def raise_judges(actor: User, study: Study, *, judges: int) -> Done:
+    """By the total, so that a job which runs twice does not buy them twice."""
+    if judges > study.spec.judges:
+        add_judges(study, count=judges - study.spec.judges, actor=actor)
+    return at("overview", study, f"Each item now gets {study.spec.judges} judgments.")
 
 
-Action = Callable[[PanelRequest, Study, forms.Form], Study]
+def _add_prompts(request: PanelRequest, study: Study, form: forms.Form) -> HttpResponse:
+    ticket = uploads.hold(request.user, list(filter(None, form.cleaned_data.values())))
+    title, large = f"Add prompts to {study.name}", uploads.noted(request.user, ticket)["large"]
+    return perform(request, extend, study, title=title, large=large, ticket=ticket)
+
+
+def extend(actor: User, study: Study, *, ticket: str) -> Done:
+    with uploads.held(actor, ticket) as paths:
+        extend_from_upload(study, *paths, actor=actor)
+    return at("overview", study, f"The study now has {study.prompts.count():,} prompts.")
+
+
+def _clone(request: PanelRequest, study: Study, form: forms.Form) -> HttpResponse:
+    title, name = f"Clone {study.name}", form.cleaned_data["name"]
+    return perform(request, clone, study, title=title, large=is_large(study), name=name)
+
+
+def clone(actor: User, study: Study, *, name: str) -> Done:
+    return at("overview", clone_study(study, name=name, owner=actor))
+
+
+Action = Callable[[PanelRequest, Study, forms.Form], HttpResponse]
 _ACTIONS: dict[str, tuple[type[forms.Form], Action]] = {
     "judges": (JudgesForm, _add_judges),
     "prompts": (PromptsForm, _add_prompts),
@@ -79,7 +109,7 @@ def study_settings(request: PanelRequest, study: Study) -> HttpResponse:
         shown[key] = form = form_class(data, files, initial=initial)
         if form.is_valid():
             with errors_in(form):
-                return redirect("overview", act(request, study, form).name)
+                return act(request, study, form)
             study.reload()
     context = {"study": study, "has_pages": has_pages(study), **shown}
     return render(request, "surveys/settings.html", context)
@@ -87,9 +117,13 @@ def study_settings(request: PanelRequest, study: Study) -> HttpResponse:
 
 @page("studies/<study>/delete/", methods=POST, write=OWNER)
 def study_delete(request: PanelRequest, study: Study) -> HttpResponse:
-    delete_study(study, actor=request.user)
-    messages.success(request, f"{study.name} is deleted.")
-    return redirect("studies")
+    large = is_large(study, *study.rehearsals.all())
+    return perform(request, delete, study, title=f"Delete {study.name}", large=large, role=OWNER)
+
+
+def delete(actor: User, study: Study) -> Done:
+    delete_study(study, actor=actor)
+    return Done(reverse("studies"), f"{study.name} is deleted.")
 
 
 class MemberForm(forms.Form):

@@ -1,23 +1,24 @@
 """A new study: upload outputs, look at their columns, and choose a design to start from."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile, UploadedFile
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from evalsuite.core.documents import load_document, validate
 from evalsuite.core.errors import InputError
 from evalsuite.packages import fixtures_folder
 from surveys.media import CONTENT_TYPES
-from surveys.models import Study
-from surveys.panel import intake
+from surveys.panel import intake, uploads
 from surveys.panel.frame import (
     GET_AND_POST,
     POST,
@@ -25,8 +26,9 @@ from surveys.panel.frame import (
     errors_in,
     form_for,
     page,
-    uploaded,
 )
+from surveys.panel.spec_forms import unused_name
+from surveys.panel.work import Done, at, perform
 from surveys.presets import PRESETS
 from surveys.spec import StudySpec
 from surveys.studies import free_name
@@ -78,47 +80,46 @@ class ColumnsForm(forms.Form):
             )
 
     def clean_name(self) -> str:
-        return re.sub(r"\s+", "-", self.cleaned_data["name"])
+        return unused_name(self.cleaned_data["name"])
 
 
 @page("new/", methods=GET_AND_POST)
 def new_study(request: PanelRequest) -> HttpResponse:
     form = form_for(request, UploadForm)
     if form.is_valid():
-        files = [file for key in ("outputs", "archive") if (file := form.cleaned_data[key])]
+        files = [file for key in ("spec", "outputs", "archive") if (file := form.cleaned_data[key])]
         with errors_in(form):
-            if form.cleaned_data["spec"]:
-                study = _from_spec(request, form.cleaned_data["spec"], files)
-                return redirect("overview", study.name)
-            return _to_columns(request, files)
+            return _start(request, from_spec if form.cleaned_data["spec"] else to_columns, files)
     return render(request, "surveys/new.html", {"form": form})
 
 
 @page("new/sample/", methods=POST)
 def new_sample(request: PanelRequest) -> HttpResponse:
     content = (fixtures_folder() / "outputs.csv").read_bytes()
-    return _to_columns(request, [SimpleUploadedFile("sample-stories.csv", content)])
+    return _start(request, to_columns, [SimpleUploadedFile("sample-stories.csv", content)])
 
 
-def _from_spec(request: PanelRequest, spec_file: UploadedFile, files: list[UploadedFile]) -> Study:
-    with uploaded([spec_file, *files]) as (spec_path, outputs, *media):
-        return intake.create_from_upload(
-            load_document(spec_path, StudySpec),
-            outputs=outputs,
-            media=media[0] if media else None,
-            owner=request.user,
-        )
+def _start(
+    request: PanelRequest, action: Callable[..., Done], files: list[UploadedFile]
+) -> HttpResponse:
+    ticket = uploads.hold(request.user, files)
+    large = uploads.noted(request.user, ticket)["large"]
+    return perform(request, action, title=f"Read {files[0].name}", large=large, ticket=ticket)
 
 
-def _to_columns(request: PanelRequest, files: list[UploadedFile]) -> HttpResponse:
+def from_spec(actor: User, *, ticket: str) -> Done:
+    with uploads.held(actor, ticket) as (spec, *paths):
+        study = intake.create_from_upload(load_document(spec, StudySpec), *paths, owner=actor)
+    return at("overview", study)
+
+
+def to_columns(actor: User, *, ticket: str) -> Done:
     from evalsuite.core.tables import read_table
 
-    with uploaded(files[:1]) as (path,):
+    with uploads.held(actor, ticket, last_use=False) as (path, *_):
         sight = _first_sight(read_table(path, name=path.name))
-    ticket = intake.hold(request.user, files)
-    # The session is what ties a ticket to its user.
-    request.session[f"upload {ticket}"] = sight | {"names": [file.name for file in files]}
-    return redirect("new_columns", ticket)
+    uploads.note(ticket, uploads.noted(actor, ticket) | sight)
+    return Done(reverse("new_columns", args=[ticket]))
 
 
 def _first_sight(table: "Table") -> dict[str, Any]:
@@ -163,20 +164,25 @@ def _guessed(table: "Table") -> dict[str, str]:
 
 @page("new/<ticket>/", methods=GET_AND_POST, plain=("ticket",))
 def new_columns(request: PanelRequest, ticket: str) -> HttpResponse:
-    sight = request.session.get(f"upload {ticket}")
-    if sight is None:
-        messages.info(request, "That upload has been used or has expired. Send the file again.")
+    sight = {}
+    with suppress(InputError):
+        sight = uploads.noted(request.user, ticket)
+    if "columns" not in sight:
+        messages.info(request, uploads.EXPIRED)
         return redirect("new_study")
     stem = re.sub(r"\W+", "-", PurePath(sight["names"][0]).stem).strip("-").lower()
     initial = sight["taken"] | {"name": free_name(stem[:60] or "study")}
     form = form_for(request, ColumnsForm, columns=sight["columns"], initial=initial)
     if form.is_valid():
         with errors_in(form):
-            with intake.held(ticket, sight["names"]) as paths:
-                study = _from_preset(request, form.cleaned_data, paths)
-            intake.release(ticket)
-            del request.session[f"upload {ticket}"]
-            return redirect("design", study.name)
+            return perform(
+                request,
+                from_preset,
+                title=f"Make the draft {form.cleaned_data['name']}",
+                large=sight["large"],
+                ticket=ticket,
+                chosen=form.cleaned_data,
+            )
     roles = {column: ROLES[role] for role, column in sight["taken"].items()}
     context = {
         "form": form,
@@ -187,17 +193,17 @@ def new_columns(request: PanelRequest, ticket: str) -> HttpResponse:
     return render(request, "surveys/new_columns.html", context)
 
 
-def _from_preset(request: PanelRequest, chosen: Mapping[str, str], paths: list[Path]) -> Study:
-    outputs, media = paths[0], paths[1] if len(paths) > 1 else None
+def from_preset(actor: User, *, ticket: str, chosen: Mapping[str, str]) -> Done:
     columns = {role: chosen[role] for role in ROLES if chosen[role]}
     if len(set(columns.values())) < len(columns):
         raise InputError("One column is chosen twice. Give each role a column of its own.")
     keys = {**PRESETS[chosen["preset"]].spec, "name": chosen["name"]}
     keys["columns"] = {role: column for role, column in columns.items() if role != column}
-    if media:
-        keys |= {"format": _media_format(outputs, columns["text"]), "truncate_words": None}
-    spec = validate(keys, StudySpec, source="The study")
-    return intake.create_from_upload(spec, outputs=outputs, media=media, owner=request.user)
+    with uploads.held(actor, ticket) as (outputs, *media):
+        if media:
+            keys |= {"format": _media_format(outputs, columns["text"]), "truncate_words": None}
+        spec = validate(keys, StudySpec, source="The study")
+        return at("design", intake.create_from_upload(spec, outputs, *media, owner=actor))
 
 
 def _media_format(outputs: Path, column: str) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -12,6 +13,7 @@ from evalsuite.core.jobs import JobRun, start_job
 from surveys.models import Study
 from surveys.panel.drafts import has_pages
 from surveys.panel.frame import POST, PanelRequest, page
+from surveys.panel.work import Done, at, is_large, perform
 from surveys.studies import change_state, rehearse
 
 _DONE: dict[str, str] = {
@@ -40,8 +42,12 @@ def preview(request: PanelRequest, study: Study) -> HttpResponse:
 
 @page("studies/<study>/pilot/", methods=POST)
 def pilot(request: PanelRequest, study: Study) -> HttpResponse:
-    copy = rehearse(_to_try(study), mode=Study.Mode.PILOT, actor=request.user)
-    return redirect("overview", copy.name)
+    real = _to_try(study)
+    return perform(request, open_pilot, real, title=f"Pilot {real.name}", large=is_large(real))
+
+
+def open_pilot(actor: User, study: Study) -> Done:
+    return at("overview", rehearse(study, mode=Study.Mode.PILOT, actor=actor))
 
 
 @page("studies/<study>/simulate/", methods=POST)

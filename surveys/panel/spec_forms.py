@@ -7,7 +7,9 @@ from itertools import combinations
 from typing import Any
 
 from django import forms
+from django.utils.safestring import SafeString
 
+from surveys.models import Study
 from surveys.spec import Criterion, Practice, Question, StudySpec
 
 MAX_SYSTEMS_TO_LIST_PAIRS = 10
@@ -22,6 +24,21 @@ class LinesField(forms.CharField):
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class LineInput(forms.TextInput):
+    """One line, unless the text came from a file with line breaks, which <input> would drop."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        widget = forms.Textarea(self.attrs) if "\n" in (value or "") else super()
+        return widget.render(name, value, attrs, renderer)
+
+
+def unused_name(typed: str, *, own: str = "") -> str:
+    name = re.sub(r"\s+", "-", typed)
+    if name != own and Study.objects.filter(name=name).exists():
+        raise forms.ValidationError("A study of this name already exists. Choose another.")
+    return name
 
 
 def _choices(names: Sequence[str], *, blank: str = "") -> list[tuple[str, str]]:
@@ -54,7 +71,7 @@ class DesignForm(forms.Form):
     confidence = forms.BooleanField(label="Ask how sure the rater is, from 1 to 5", required=False)
     systems = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple,
-        help_text="The outputs of a system that you untick are taken out of this draft.",
+        help_text="Raters see only these. You can tick one again until the study opens.",
     )
     reference = forms.ChoiceField(
         required=False, help_text="Surrogates scale each rater’s scores by this system’s."
@@ -74,7 +91,7 @@ class DesignForm(forms.Form):
         listed = [] if spec.pairs == "all" else [tuple(sorted(pair)) for pair in spec.pairs]
         initial = {
             **dict(spec),
-            "systems": systems,
+            "systems": spec.systems or systems,
             "pairs": [json.dumps(pair) for pair in listed],
             "lease_minutes": f"{spec.lease_minutes:g}",
         }
@@ -96,6 +113,9 @@ class DesignForm(forms.Form):
         if spec.has_media:
             del self.fields["format"], self.fields["truncate_words"]
 
+    def clean_name(self) -> str:
+        return unused_name(self.cleaned_data["name"], own=self.initial["name"])
+
     def changes(self) -> dict[str, Any]:
         """Keys of the spec, where None stands for the default."""
         chosen = self.cleaned_data
@@ -110,7 +130,9 @@ class DesignForm(forms.Form):
 
 
 class RaterPagesForm(forms.Form):
-    title = forms.CharField(required=False, help_text="Raters see it, so name no system.")
+    title = LinesField(
+        widget=LineInput, required=False, help_text="Raters see it, so name no system."
+    )
     language = forms.CharField(help_text="Of the pages, such as en, de or ar.")
     consent = LinesField(
         required=False,
@@ -138,7 +160,7 @@ class PartForm(forms.Form):
 
 class CriterionForm(PartForm):
     name = forms.CharField(max_length=200, help_text="For reports.")
-    question = forms.CharField(required=False, help_text="What raters are asked.")
+    question = LinesField(widget=LineInput, required=False, help_text="What raters are asked.")
     definition = LinesField(required=False, help_text="Always in view beside the question.")
     lowest = forms.IntegerField(required=False, initial=1)
     highest = forms.IntegerField(required=False, initial=5)
@@ -194,7 +216,7 @@ class PracticeForm(PartForm):
 
 
 class _QuestionForm(PartForm):
-    question = forms.CharField()
+    question = LinesField(widget=LineInput)
     name = forms.CharField(required=False, widget=forms.HiddenInput, empty_value=None)
 
     @staticmethod

@@ -55,6 +55,11 @@ def role_in(user: User, study: Study) -> Role | None:
     return Role(member.role) if member else None
 
 
+def has_role(user: User, study: Study, needed: Role) -> bool:
+    held = role_in(user, study)
+    return held is not None and _RANKS.index(held) >= _RANKS.index(needed)
+
+
 def study_for(user: User, name: str, *, role: Role = VIEWER) -> Study:
     """The study that a form or a request body names, if the user has this role in it."""
     study = _study_called(name)

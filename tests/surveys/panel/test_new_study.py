@@ -9,11 +9,13 @@ from evalsuite.core.errors import InputError
 from surveys import material
 from surveys.check_writing import read_pasted
 from surveys.models import Study
-from surveys.panel import intake
+from surveys.panel import intake, uploads
 from surveys.presets import PRESETS
 from surveys.studies import create_from_file
-from tests.factories import make_study, outputs_frame
+from tests.factories import SYSTEMS, make_study, outputs_frame
 from tests.researchers import Researcher, soup, text, upload
+
+DESIGN = "/studies/s/design/"
 
 
 @pytest.fixture
@@ -85,10 +87,10 @@ def test_an_upload_is_its_senders_alone_and_is_dropped_after_a_day(ada, monkeypa
     path = send_file(ada, outputs_frame()).wsgi_request.path
     assert "has expired" in text(Researcher("eve").get(path, follow=True))
 
-    monkeypatch.setattr(intake, "KEEP_SECONDS", -5)
+    monkeypatch.setattr(uploads, "KEEP_SECONDS", -5)
     send_file(ada, outputs_frame())
 
-    assert "has expired" in text(ada.submit(path))
+    assert "has expired" in text(ada.post(path, follow=True))
 
 
 def test_a_study_yaml_or_the_sample_stories_also_start_a_study(ada):
@@ -168,6 +170,87 @@ def test_the_instructions_form_adds_practice_and_questions(ada):
     assert study.spec.practice[0].outputs == ["Good.", "Bad."]
     assert study.spec.comprehension[0].options == ["Texts", "Cats"]
     assert study.spec.questionnaire[0].key == "Your age?"
+
+
+def test_what_a_design_leaves_out_comes_back_with_the_next_design(ada):
+    frame = outputs_frame(checks=True).assign(length=range(12))
+    frame = frame[(frame["prompt"] != "Prompt 3") | (frame["system"] == "gamma")]
+    study, path = make_study(name="s", state="draft", owner=ada.user, frame=frame), DESIGN
+    first = material.from_study(study)
+
+    shown = ada.submit(path, systems=["alpha", "beta"])
+    assert (study.outputs.count(), study.prompts.count()) == (6, 3)
+    boxes = soup(shown).select("[name=systems]")
+    assert [box.has_attr("checked") for box in boxes] == [True, True, False]
+
+    ada.submit("/studies/s/write-checks/", having="answer0", statement0="Edited")
+    more = upload(outputs_frame(first=4, prompts=1))
+    ada.submit("/studies/s/settings/", having="prompts", prompts="", outputs=more)
+    ada.submit(path, kind="pairwise", systems=list(SYSTEMS))
+    ada.submit(path, kind="likert")
+
+    first[0].check = ("Edited", True)
+    *old, added, returned = material.from_study(study)
+    assert [*old, returned] == first
+    assert [output.system for output in added.outputs] == list(SYSTEMS)
+
+
+def test_new_wording_leaves_the_pages_as_they_are(ada):
+    study = make_study(name="s", state="draft", owner=ada.user)
+    slots = list(study.slots.values())
+
+    ada.submit("/studies/s/instructions/", title="A title")
+    ada.submit("/studies/s/write-checks/", having="answer0", statement0="A cat.", answer0="true")
+
+    assert Study.objects.get().spec.title == "A title" and study.checks.count() == 1
+    assert list(study.slots.values()) == slots
+
+
+@pytest.mark.parametrize("step", ["design", "spec"])
+def test_a_page_that_was_left_open_does_not_undo_a_colleagues_edit(ada, step):
+    make_study(name="s", state="draft", owner=ada.user)
+    path = f"/studies/s/{step}/"
+    left_open = ada.get(path)
+    ada.submit(DESIGN, judges="7")
+
+    refused = ada.submit(path, shown=left_open)
+    assert "changed after you opened" in text(refused) and Study.objects.get().spec.judges == 7
+
+    ada.submit(path, shown=refused)
+    assert Study.objects.get().spec.judges == 3
+
+
+def test_edits_to_different_things_do_not_clash(ada):
+    study, path = make_study(name="s", state="draft", owner=ada.user), "/studies/s/write-checks/"
+    design, checks = ada.get(DESIGN), ada.get(path)
+    ada.submit("/studies/s/instructions/", title="Theirs")
+    ada.submit(path, having="answer0", statement0="Theirs", answer0="true")
+
+    ada.submit(DESIGN, shown=design, judges="7")
+    ada.submit(path, shown=checks, having="answer1", statement1="Mine", answer1="false")
+
+    study.reload()
+    assert (study.spec.title, study.spec.judges) == ("Theirs", 7)
+    assert checks_of(study)[:2] == [("Theirs", True), ("Mine", False)]
+
+
+def test_line_breaks_from_a_file_survive_the_forms(ada):
+    two, frame = "One\ntwo", outputs_frame(checks=True).assign(check="One\ntwo")
+    criteria, questions = [{"name": "q", "question": two, "scale": (1, 5)}], [{"question": two}]
+    study = make_study(
+        name="s",
+        state="draft",
+        owner=ada.user,
+        frame=frame,
+        title=two,
+        criteria=criteria,
+        questionnaire=questions,
+    )
+
+    for step, having in (("design", None), ("instructions", None), ("write-checks", "answer0")):
+        assert "Saved." in text(ada.submit(f"/studies/s/{step}/", having=having))
+
+    assert Study.objects.get().spec == study.spec and checks_of(study)[0] == (two, True)
 
 
 def test_an_open_study_cannot_be_edited(ada):
@@ -258,6 +341,19 @@ def test_media_come_from_the_zip(ada):
     assert study.spec.format == "image"
     pixels = [Image.open(io.BytesIO(file.getvalue())).getpixel((0, 0))[:3] for file in files]
     assert pixels == [(255, 0, 0), (0, 0, 255)]
+
+
+def test_names_in_a_zip_from_macos_are_found(ada):
+    frame = outputs_frame(prompts=1, systems=["a", "b"]).assign(text="é.png")
+
+    def named(name):
+        """With no flag that says how the name is encoded."""
+        content = packed({"12.png": picture("red")}).read()
+        return upload(content.replace(b"12.png", name + b".png"), "media.zip")
+
+    assert "not in UTF-8" in text(draft(ada, frame, media=named(b"\x82a")))
+    draft(ada, frame, media=named("é".encode()))
+    assert Study.objects.get().outputs.exclude(media="").count() == 2
 
 
 @pytest.mark.parametrize("with_zip", [False, True])

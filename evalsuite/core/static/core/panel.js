@@ -12,7 +12,18 @@ addEventListener("submit", (event) => {
   setTimeout(() => (form.ariaBusy = null), 3000);
 });
 
-// <button data-copy="text">
+// <form data-unsaved> is not left with edits in it, unless the user agrees.
+const edited = new Set();
+addEventListener("input", (event) => event.target.form && edited.add(event.target.form));
+addEventListener("submit", (event) => event.defaultPrevented || edited.delete(event.target));
+addEventListener("beforeunload", (event) => {
+  if ([...edited].some((form) => "unsaved" in form.dataset)) event.preventDefault();
+});
+
+// <button data-copy="text">. Over plain HTTP to another machine there is no clipboard.
+for (const button of document.querySelectorAll("[data-copy]")) {
+  if (!navigator.clipboard) button.remove();
+}
 addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy]");
   if (!button) return;
@@ -23,7 +34,7 @@ addEventListener("click", async (event) => {
 });
 
 // <div id="x" data-live="5"> is replaced by its fresh self every 5 seconds, and the
-// whole page once that is no longer live.
+// whole page once that is no longer live, unless something has been typed into it.
 const refresh = async () => {
   const live = [...document.querySelectorAll("[data-live]")];
   if (!live.length) return;
@@ -34,7 +45,7 @@ const refresh = async () => {
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     for (const part of live) {
       const next = fresh.getElementById(part.id);
-      if (!next?.dataset.live) return location.reload();
+      if (!next?.dataset.live) return edited.size ? part.remove() : location.reload();
       if (!part.contains(document.activeElement)) part.replaceWith(next);
     }
   }
