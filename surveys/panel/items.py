@@ -9,11 +9,13 @@ from django.shortcuts import render
 
 from evalsuite.core.layout.lists import search_text
 from surveys.models import Item, Judgment, Output, Study
+from surveys.panel.drafts import has_pages
 from surveys.panel.frame import PanelRequest, Tab, page, paged, searched
-from surveys.panel.judgments import shown_judgments, with_details
+from surveys.panel.judgments import published, shown_judgments, with_details
 from surveys.panel.ranking import measures_of, ranked
 from surveys.rater.media import media_response
 from surveys.review.latest import latest_review
+from surveys.signals import results_seen
 from surveys.status import is_collecting
 
 
@@ -33,6 +35,7 @@ def items(request: PanelRequest, study: Study) -> HttpResponse:
             (item, [systems[pk] for pk in item.output_ids], measures) for item, measures in table
         ],
         "interim": _is_interim(study),
+        "has_pages": has_pages(study),
         "has_confidence": study.spec.kind == "pairwise" and study.spec.confidence,
     }
     return render(request, "surveys/items.html", context)
@@ -51,7 +54,7 @@ def _matching(request: PanelRequest, study: Study) -> QuerySet[Item]:
         return found
     if request.GET.get("in") == "outputs":
         outputs = searched(request, study.outputs.all(), "text", "system")
-        return found.filter(prompt_id__in=list({*outputs.values_list("prompt_id", flat=True)}))
+        return found.filter(prompt_id__in=outputs.values("prompt_id"))
     prompts = searched(request, study.prompts.all(), "text", "key").values("pk")
     commented = list(searched(request, comments, "comment").values_list("item_id", flat=True))
     return found.filter(Q(prompt_id__in=prompts) | Q(pk__in=commented))
@@ -62,6 +65,9 @@ def item(request: PanelRequest, study: Study, item: Item) -> HttpResponse:
     outputs = Output.objects.in_bulk(item.output_ids)
     summaries = _summaries(study, item)
     rows = paged(request, with_details(item.judgments.all()))
+    if rows.paginator.count:
+        # With few items, their scores by system are the study's whole result.
+        results_seen.send(Study, study=study, what="item", actor=request.user)
     beside = study.items.order_by("pk").values_list("pk", flat=True)
     context = {
         "study": study,
@@ -85,7 +91,7 @@ def _summaries(study: Study, item: Item) -> dict[int, list[tuple[str, str]]]:
     """For each output and criterion, its mean score or how often it was chosen."""
     given: dict[tuple[int, str], list[float]] = defaultdict(list)
     chosen = set()
-    valid = Judgment.objects.valid().filter(item=item).values_list("shown", "answers")
+    valid = published(Judgment.objects.valid().filter(item=item)).values_list("shown", "answers")
     # One at a time, since an item may have thousands of judges.
     for shown, answers in valid.iterator(chunk_size=50):
         for criterion, answer in answers.items():

@@ -14,6 +14,8 @@ from surveys.exclusions import exclude_page, restore_page
 from surveys.models import Check, Exclusion, Judgment, Output, Study
 from surveys.panel.frame import POST, PanelRequest, page
 
+Answer = Mapping[str, Any] | list[float | None]
+
 
 @dataclass(frozen=True)
 class Shown:
@@ -28,22 +30,37 @@ class Shown:
     can_restore: bool
 
 
+def published(judgments: QuerySet[Judgment]) -> QuerySet[Judgment]:
+    """An import in progress keeps its judgments in a hidden study, beside the real items."""
+    return judgments.exclude(study__provenance__has_key="staging")
+
+
 def with_details(judgments: QuerySet[Judgment]) -> QuerySet[Judgment]:
-    return judgments.select_related("rater", "attention_check", "item__prompt").order_by("pk")
+    details = published(judgments).select_related("rater", "attention_check", "item__prompt")
+    return details.order_by("pk")
 
 
-def shown_judgments(study: Study, judgments: Iterable[Judgment]) -> list[Shown]:
+def shown_judgments(
+    study: Study, judgments: Iterable[Judgment], *, blind: bool = False
+) -> list[Shown]:
+    """`blind` gives answers as the rater saw them: in display order, with no system named."""
     rows = list(judgments)
     outputs = Output.objects.filter(pk__in={pk for row in rows for pk in row.shown})
     systems = dict(outputs.values_list("pk", "system"))
     reasons = defaultdict(list)
     for exclusion in Exclusion.objects.in_force().filter(judgment__in=rows):
         reasons[exclusion.judgment_id].append(exclusion.note or exclusion.get_reason_display())
+
+    def in_words(row: Judgment, answer: Answer) -> str:
+        return (
+            _as_pressed(answer) if blind else _by_system(answer, [systems[pk] for pk in row.shown])
+        )
+
     return [
         Shown(
             row,
             answers=[
-                (criterion.name, _in_words(answer, [systems[pk] for pk in row.shown]))
+                (criterion.name, in_words(row, answer))
                 for criterion in study.spec.criteria
                 if (answer := row.answers.get(criterion.name))
             ],
@@ -55,7 +72,13 @@ def shown_judgments(study: Study, judgments: Iterable[Judgment]) -> list[Shown]:
     ]
 
 
-def _in_words(answer: Mapping[str, Any] | list[float | None], systems: list[str]) -> str:
+def _as_pressed(answer: Answer) -> str:
+    if isinstance(answer, list):
+        return " · ".join(f"{score:g}" for score in answer if score is not None)
+    return _by_system(answer, ["first", "second"])
+
+
+def _by_system(answer: Answer, systems: list[str]) -> str:
     if isinstance(answer, list):
         scored = sorted(zip(systems, answer, strict=True), key=lambda pair: pair[0])
         return " · ".join(f"{system} {score:g}" for system, score in scored if score is not None)
@@ -86,4 +109,6 @@ def judgment_decide(request: PanelRequest, study: Study, judgment: Judgment) -> 
     note = request.POST.get("reason", "").replace("\x00", "")
     (restore_page if restore else exclude_page)(judgment, note=note, actor=request.user)
     messages.success(request, f"The page is {'restored' if restore else 'left out'}.")
-    return redirect("item", study.name, judgment.item_id)
+    if request.POST.get("from") == "item":
+        return redirect("item", study.name, judgment.item_id)
+    return redirect("rater", study.name, judgment.rater_id)

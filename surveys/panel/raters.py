@@ -121,7 +121,8 @@ def rater(request: PanelRequest, study: Study, rater: Rater) -> HttpResponse:
         "background": list(rater.background.items()),
         "exclusions": rater.exclusions.filter(judgment=None).select_related("created_by"),
         "rows": rows,
-        "judgments": shown_judgments(study, rows),
+        "judgments": shown_judgments(study, rows, blind=has_pages(study)),
+        "blind": has_pages(study),
     }
     return render(request, "surveys/rater.html", context)
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from django.utils import timezone
 
+from analysis.savings.conduct import conduct_of
 from evalsuite.core.jobs import run_job
 from evalsuite.core.models import Job
 from surveys.models import Check, Study
@@ -184,6 +185,34 @@ def test_a_choice_is_shown_by_system_whichever_side_it_was_on(ada):
 
     assert said.count("b over a, confidence 4") == 2
     assert "a quality chosen 0 of 2" in said and "b quality chosen 2 of 2" in said
+
+
+def test_a_raters_page_is_blind_and_a_rated_items_page_is_a_look(ada, study):
+    Person(study).rate(scores={"alpha": 1})
+    judgment = study.judgments.get()
+    unrated = study.items.exclude(pk=judgment.item_id).first()
+
+    said = text(
+        ada.post(f"/studies/s/judgments/{judgment.pk}/", {"reason": "Misread"}, follow=True)
+    )
+    ada.get("/studies/s/items/")
+    ada.get(f"/studies/s/items/{unrated.pk}/")
+
+    assert " · ".join(map(str, judgment.answers["quality"])) in said and "alpha" not in said
+    assert "No (Misread)" in said and not study.events.exists()
+
+    ada.get(f"/studies/s/items/{judgment.item_id}/")
+    ada.submit("/studies/s/settings/", having="judges", judges="", count="1")
+    assert "after its results were seen" in conduct_of(study)["exploratory"][0]
+
+
+def test_a_search_ignores_case_in_any_script_and_keeps_odd_parameters(ada):
+    frame = outputs_frame(prompts=2).replace({"Prompt 1": "Über (Москва)"})
+    make_study(name="s", owner=ada.user, frame=frame)
+
+    found = ada.get("/studies/s/items/", {"q": "über (МОСК", "items": "x"})
+
+    assert first_cells(found) == ["Über (Москва)"]
 
 
 def test_a_study_is_extended_cloned_and_deleted(ada, study):
