@@ -1,7 +1,6 @@
 """The panel, the API and the admin. Apps declare their routes through surveys.panel.frame."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from pkgutil import walk_packages
 
 from django.urls import path
@@ -11,9 +10,8 @@ from evalsuite.api import build_api
 from surveys.panel.frame.pages import PAGES
 
 for name in ("evalsuite.accounts.panel", "surveys.panel", "analysis.panel", "generation.panel"):
-    if find_spec(name):
-        for module in walk_packages(import_module(name).__path__, f"{name}."):
-            import_module(module.name)
+    for module in walk_packages(import_module(name).__path__, f"{name}."):
+        import_module(module.name)
 
 urlpatterns = [
     *(pattern for pattern, _ in PAGES.values()),

@@ -20,7 +20,6 @@ def find_user(name: str) -> User:
     raise InputError(f"There is no account called {name!r}. {suggestion(name, known)}")
 
 
-@transaction.atomic
 def add_user(name: str, *, password: str | None = None, admin: bool = False) -> tuple[User, str]:
     """Return the account and its password, which is generated unless one is given."""
     user = User(username=User.normalize_username(name), is_staff=admin, is_superuser=admin)

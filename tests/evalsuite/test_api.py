@@ -64,6 +64,7 @@ def test_a_study_is_extended_cloned_and_deleted(ada):
     assert b"judges: 3" in ada.get("/api/studies/t/spec").content
     assert ada.delete("/api/studies/s").status_code == 204
     assert [row["name"] for row in ada.get("/api/studies").json()["studies"]] == ["t"]
+    assert ada.get("/api/studies?page=2").json() == {"count": 1, "studies": []}
 
 
 def test_raters_are_invited_listed_excluded_restored_and_erased(ada):

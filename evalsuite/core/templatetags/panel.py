@@ -43,7 +43,7 @@ def pager(context: RequestContext, page: "Page[Any]") -> dict[str, Any]:
 
 @register.inclusion_tag("panel/search.html", takes_context=True)
 def search(context: RequestContext, label: str) -> dict[str, Any]:
-    kept = {key: value for key, value in context.request.GET.items() if key not in ("q", "page")}
+    kept = [pair for pair in context.request.GET.items() if pair[0] not in ("q", "page")]
     return {"label": label, "text": search_text(context.request), "kept": kept}
 
 
