@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from django.test.client import Client
     from django.test.client import _MonkeyPatchedWSGIResponse as Response
 
-_FILES = ("_download", "_bundle", "export")
+#: How the names of routes that give a file end.
+FILES = ("_download", "_bundle", "_file", "_script", "export")
 
 
 def crawl(client: "Client", *starts: str) -> "Iterator[tuple[str, Response, float]]":
@@ -22,7 +23,7 @@ def crawl(client: "Client", *starts: str) -> "Iterator[tuple[str, Response, floa
         url = queue.pop()
         match = resolve(urlsplit(url).path)
         kind = match.view_name, match.kwargs.get("study")
-        if kind in seen or match.namespace or match.view_name.endswith(_FILES):
+        if kind in seen or match.namespace or match.view_name.endswith(FILES):
             continue
         seen.add(kind)
         started = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The panel as a whole: a first study, accessibility, and users' text on every page."""
+"""The panel as a whole: a first study, accessibility, and users' text in charts."""
 
 import re
 
@@ -9,16 +9,10 @@ from analysis.reporting import store_report
 from benchmarks._pages import crawl
 from evalsuite.accounts.users import ensure_first_account
 from evalsuite.core.models import Job
-from surveys.exclusions import exclude_rater
-from surveys.raters import invite
-from surveys.studies import clone_study
 from tests.axe import assert_accessible
-from tests.factories import Person, fill_study, make_study, outputs_frame
-from tests.researchers import Researcher, soup, upload
-
-HOSTILE = (
-    "</script></textarea>\"'><img src=x onerror=alert(1) class=pwn>{{7*7}}{%x%}%{x}<a href=//e>"
-)
+from tests.evalsuite.test_markup import HOSTILE, hostile_studies
+from tests.factories import fill_study, make_study, outputs_frame
+from tests.researchers import Researcher
 
 
 def watch(page, live_server):
@@ -90,51 +84,6 @@ def test_from_upload_to_report_through_the_panel_alone(page, live_server, tmp_pa
     page.locator(".main-svg").first.wait_for()
     assert page.evaluate("origin") == "null"
     assert faults == []
-
-
-def hostile_studies(ada):
-    """A study, its draft copy and an import, with markup in every text that a user supplies."""
-    frame = outputs_frame(prompts=2, systems=[HOSTILE, "b"], checks=True)
-    for column in ("prompt", "text", "check"):
-        frame[column] += HOSTILE
-    study = make_study(
-        name="s",
-        frame=frame,
-        owner=ada.user,
-        title=HOSTILE,
-        consent=HOSTILE,
-        criteria=[{"name": HOSTILE, "question": HOSTILE, "anchors": {1: HOSTILE}}],
-    )
-    clone_study(study, name="draft", owner=ada.user)
-    for _ in range(2):
-        person = Person(study)
-        person.send(person.form(scores={"b": 1}) | {"comment": HOSTILE})
-    study.raters.update(background={HOSTILE: HOSTILE}, comment=HOSTILE, label=HOSTILE)
-    exclude_rater(person.rater, note=HOSTILE, actor=ada.user)
-    invite(study, labels=[HOSTILE])
-    result = {HOSTILE: HOSTILE, "path": "javascript:alert(1)"}
-    Job.objects.create(title=HOSTILE, study_id=study.pk, log=HOSTILE, error=HOSTILE, result=result)
-    return store_report(study)
-
-
-def test_users_text_stays_text_on_every_page(db):
-    ada = Researcher(admin=True)
-    hostile_studies(ada)
-    file = upload(outputs_frame().assign(**{HOSTILE: HOSTILE}), "<img class=pwn>{{7*7}}.csv")
-    columns = ada.post("/new/", {"outputs": file}).url
-
-    pages = {url: response for url, response, _ in crawl(ada, "/", columns)}
-    pages["bad file"] = ada.post("/new/", {"outputs": upload(b"\0", "<img class=pwn>.csv")})
-    pages["search"] = ada.get("/studies/s/items/", {"q": HOSTILE, "show": HOSTILE, "sort": HOSTILE})
-    pages["form"] = ada.submit("/studies/draft/design/", name=HOSTILE[:80])
-
-    assert len(pages) > 35
-    for url, response in pages.items():
-        assert response.status_code == 200, url
-        assert not soup(response).select('.pwn, [href="//e"], [href^="javascript"]'), url
-        policy = response["Content-Security-Policy"]
-        assert "script-src 'self';" in policy or policy.startswith("sandbox"), url
-    assert sum(HOSTILE in soup(response).get_text() for response in pages.values()) > 12
 
 
 def test_users_text_stays_text_in_charts_and_the_other_pages_are_accessible(page, live_server):
