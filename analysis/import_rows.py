@@ -13,10 +13,11 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from analysis.ratings import Ratings
-from analysis.staging import Staging, batch_rows
+from analysis.staging import Staging
 from evalsuite.core.bulk import batches, insert_rows, to_json
 from evalsuite.core.errors import InputError
 from surveys.export import parse_json, read_frame
+from surveys.locking import batch_rows
 from surveys.models import Exclusion, Item, Judgment, Output, Prompt, Rater, Study
 from surveys.models.study import new_key
 

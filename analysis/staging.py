@@ -10,25 +10,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalsuite.core.errors import InputError
-from surveys.locking import study_lock, write_transaction
-from surveys.models import Exclusion, Item, Judgment, Output, Prompt, Rater, Study
+from surveys.locking import short_transaction, study_lock
+from surveys.models import Item, Judgment, Output, Prompt, Rater, Study
+from surveys.removal import clear_material, delete_rows
 
-#: Each refers only to those after it.
 _MODELS = (Judgment, Item, Output, Rater, Prompt)
 #: A hidden study's `opened_at` is its last sign of life. Silent for this long, it is given up.
 _PATIENCE = timedelta(seconds=60)
 #: A hidden study in this state is being deleted, and its import may no longer write.
 _GIVEN_UP = Study.State.DRAFT
-
-
-def batch_rows() -> int:
-    """About a tenth of a second of SQLite's lock. PostgreSQL makes nobody wait."""
-    return 10_000 if connection.vendor == "sqlite" else 200_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,7 @@ class Staging:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A short transaction, for rows of the hidden study."""
-        with _short_transaction():
+        with short_transaction():
             self._show_life()
             yield
 
@@ -112,26 +106,6 @@ def _discard(hidden: QuerySet[Study]) -> None:
     for pk in hidden.values_list("pk", flat=True):
         # It may have been published, or have come back to life, since it was listed.
         if hidden.filter(pk=pk).update(state=_GIVEN_UP):
-            _delete(Exclusion.objects.filter(judgment__study_id=pk))
-            for model in _MODELS:
-                _delete(model.objects.filter(study_id=pk))
+            clear_material(pk)
+            delete_rows(Rater.objects.filter(study_id=pk))
             Study.objects.filter(pk=pk).delete()
-
-
-def _delete(rows: QuerySet[Exclusion | Judgment | Item | Output | Rater | Prompt]) -> None:
-    """Django's own `delete` would load every row, and hold the lock throughout."""
-    some, params = rows.values("pk")[: batch_rows()].query.sql_with_params()
-    while rows.exists():
-        with _short_transaction(), connection.cursor() as cursor:
-            cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE id IN ({some})", params)
-
-
-@contextmanager
-def _short_transaction() -> Iterator[None]:
-    with write_transaction():
-        started = time.monotonic()
-        yield
-    if connection.vendor == "sqlite" and Study.objects.filter(state=Study.State.OPEN).exists():
-        # SQLite has no queue. A waiting writer tries again within about half the time that it
-        # has waited, and at least ten times a second.
-        time.sleep(min((time.monotonic() - started) / 2, 0.1) + 0.005)

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from django.contrib.auth.models import User
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from evalsuite.core.tables import write_table
 from surveys import signals
@@ -45,7 +48,8 @@ def parse_json(cells: "pd.Series[str]") -> list[Any]:
 def pages_frame(study: Study) -> pd.DataFrame:
     """One row per judgment, with the reason for each that is left out."""
     pages = read_frame(
-        study.judgments.order_by("pk"),
+        # As text in UTC, since making a datetime of each takes as long as all the rest.
+        study.judgments.order_by("pk").annotate(submitted=Cast("created_at", TextField())),
         judgment="pk",
         item="item_id",
         prompt_id="item__prompt_id",
@@ -59,7 +63,7 @@ def pages_frame(study: Study) -> pd.DataFrame:
         check_key="attention_check__answer",
         check_state="attention_check__state",
         comment="comment",
-        submitted="created_at",
+        submitted="submitted",
     )
     # Read after the judgments, so that on a live study they cover every row above.
     raters = read_frame(
@@ -91,31 +95,48 @@ def pages_frame(study: Study) -> pd.DataFrame:
 
 def split_answers(study: Study, pages: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scores and the choices on these pages. Their `page` column is a row number in `pages`."""
-    systems = dict(study.outputs.values_list("pk", "system"))
-    scores, choices = [], []
-    parsed = zip(parse_json(pages["shown"]), parse_json(pages["answers"]), strict=True)
+    scores = [pd.DataFrame(columns=["page", "criterion", "system", "score", "position"])]
+    choices = [
+        pd.DataFrame(columns=["page", "criterion", "left", "right", "preference", "confidence"])
+    ]
+    if pages.empty:
+        return scores[0], choices[0]
+    systems = read_frame(study.outputs.all(), id="pk", system="system").set_index("id")["system"]
+    ids = pc.replace_substring_regex(pa.array(pages["shown"].tolist()), r"[\[\] ]", "")
+    shown = pc.split_pattern(ids, ",").cast(pa.list_(pa.int64()))
+    codes, texts = pd.factorize(pages["answers"])
+    answers = parse_json(pd.Series(texts))
+    first_shown = shown.offsets.to_numpy()
+    system_shown = systems.reindex(shown.values.to_numpy()).array
     # PostgreSQL sorts the keys of a JSON object, so the order of criteria comes from the spec.
-    criteria = [criterion.name for criterion in study.spec.criteria]
-    for page, (shown, answers) in enumerate(parsed):
-        for criterion in criteria:
-            answer = answers.get(criterion)
-            if isinstance(answer, dict):
-                pair = systems[shown[0]], systems[shown[1]]
-                choices.append(
-                    (page, criterion, *pair, answer["preference"], answer.get("confidence"))
-                )
-            elif answer:
-                for position, score in enumerate(answer):
-                    if score is not None:
-                        scores.append(
-                            (page, criterion, systems[shown[position]], score, position + 1)
-                        )
-    return (
-        pd.DataFrame(scores, columns=["page", "criterion", "system", "score", "position"]),
-        pd.DataFrame(
-            choices, columns=["page", "criterion", "left", "right", "preference", "confidence"]
-        ),
-    )
+    for name in (criterion.name for criterion in study.spec.criteria):
+        given = pa.array([page.get(name) for page in answers]).take(codes)
+        if pa.types.is_struct(given.type):
+            page = np.flatnonzero(given.is_valid())
+            fields = {field.name: given.field(field.name).take(page) for field in given.type}
+            choice = {
+                "left": system_shown[first_shown[page]],
+                "right": system_shown[first_shown[page] + 1],
+                "preference": fields["preference"].to_numpy(),
+                "confidence": fields.get("confidence", pa.nulls(len(page)))
+                .cast(pa.float64())
+                .to_numpy(zero_copy_only=False),
+            }
+            choices.append(pd.DataFrame({"page": page, "criterion": name, **choice}))
+        elif pa.types.is_list(given.type) and len(entry := np.flatnonzero(given.values.is_valid())):
+            page = given.value_parent_indices().to_numpy()[entry]
+            place = entry - given.offsets.to_numpy()[page]
+            score = {
+                "system": system_shown[first_shown[page] + place],
+                "score": given.values.take(entry).to_numpy(),
+                "position": place + 1,
+            }
+            scores.append(pd.DataFrame({"page": page, "criterion": name, **score}))
+    return _by_page(scores[1:] or scores), _by_page(choices[1:] or choices)
+
+
+def _by_page(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts).sort_values("page", kind="stable", ignore_index=True)
 
 
 def declared_scales(study: Study) -> dict[str, tuple[float, float]]:
@@ -128,9 +149,7 @@ def declared_scales(study: Study) -> dict[str, tuple[float, float]]:
 def export_frame(study: Study, *, actor: User | None = None) -> pd.DataFrame:
     signals.results_seen.send(Study, study=study, what="export", actor=actor)
     pages = pages_frame(study)
-    pages["submitted"] = pd.to_datetime(pages["submitted"], utc=True).dt.strftime(
-        "%Y-%m-%dT%H:%M:%SZ"
-    )
+    pages["submitted"] = pages["submitted"].astype("str").str[:19].str.replace(" ", "T") + "Z"
     pages["stopping_rule"] = bool(study.spec.stopping or study.spec.find_best)
     pages["simulated"] = study.simulated
     pages["sequence"] = pages["sequence"].astype("Int64")

@@ -137,7 +137,7 @@ def _choose_columns(table: Table, given: Mapping[str, str], *, candidates: bool)
 
 def _without_empty_texts(table: Table, column: str) -> Table:
     """A generator sometimes writes nothing, and that is never the candidate to choose."""
-    empty = table.holds(column, [""])
+    empty = table.names(column) == ""
     if not empty.any():
         return table
     note = f"Candidates left out for having no text: {int(empty.sum()):,}."
@@ -145,13 +145,13 @@ def _without_empty_texts(table: Table, column: str) -> Table:
 
 
 def _exact(table: Table, column: str) -> "pd.Series[str]":
-    return table.cells[column].str.replace(r"\r\n?", "\n", regex=True)
+    return table.texts(column).str.replace(r"\r\n?", "\n", regex=True)
 
 
 def _prompts(table: Table, taken: Mapping[str, str]) -> pd.DataFrame:
     if "prompt" not in taken:
         ids = table.filled(taken["prompt_id"], role="prompt id") if "prompt_id" in taken else "1"
-        return pd.DataFrame({"prompt_id": ids, "prompt": ""}, index=table.cells.index)
+        return pd.DataFrame({"prompt_id": ids, "prompt": ""}, index=table.rows)
     column = taken["prompt"]
     exact = _exact(table, column)
     # Spacing is invisible on the page, so it does not make another prompt.

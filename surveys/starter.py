@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from evalsuite.core.errors import InputError
+from evalsuite.core.text_files import write_file
 from surveys.outputs_file import Outputs, read_outputs
 
 _TEMPLATE = """\
@@ -75,10 +76,7 @@ def write_starter(
         criteria=_CRITERIA[kind],
         options=_OPTIONS[kind],
     )
-    try:
-        target.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{target} cannot be written: {error.strerror}.") from error
+    write_file(target, text.encode())
     return outputs
 
 

@@ -17,7 +17,9 @@ from evalsuite.core.read_options import flag
 from evalsuite.core.tables import Table, fold
 from evalsuite.core.tables.columns import tidy
 
-Codes = NDArray[np.int32]
+Codes = NDArray[np.signedinteger]
+#: Positions in a table, or a slice for all of them, which copies nothing.
+Rows = NDArray[np.intp] | slice
 Column = NDArray[np.generic]
 
 NOTHING = -1
@@ -50,11 +52,13 @@ class Answers:
         )
         table, question = self.layouts[file].file.table, self.questions[number]
         columns = question.origins[role].columns if role else (question.column,)
-        return table.place(int(table.cells.index[row - self.offsets[file]]), *columns[:1])
+        return table.place(int(table.rows[row - self.offsets[file]]), *columns[:1])
 
     def from_elsewhere(self) -> NDArray[np.bool_]:
         """Which answers are not from our own export, whose scores have been checked already."""
         foreign = np.array([not layout.file.is_export for layout in self.layouts])
+        if foreign.all():
+            return np.ones(len(self.frame), dtype=bool)
         return foreign[self.frame["file"].to_numpy(dtype=np.intp)]
 
     def drop(self, where: "NDArray[np.bool_] | pd.Series[bool]", reason: str) -> None:
@@ -70,7 +74,7 @@ class Answers:
         self.frame = self.frame.assign(excluded=~used | leaving)
 
 
-def _count_distinct(rows: NDArray[np.int64]) -> int:
+def _count_distinct(rows: NDArray[np.int32]) -> int:
     return int(np.count_nonzero(np.bincount(rows)))
 
 
@@ -84,10 +88,13 @@ class _Vocabulary:
     def codes(self, texts: Iterable[str]) -> Codes:
         numbers = self.numbers
         names = map(self.clean, texts)
-        return np.array(
-            [numbers.setdefault(name, len(numbers)) if name else NOTHING for name in names],
-            dtype=np.int32,
-        )
+        codes = [numbers.setdefault(name, len(numbers)) if name else NOTHING for name in names]
+        return np.array(codes, dtype=_narrowest(len(numbers)))
+
+
+def _narrowest(count: int) -> np.dtype[np.signedinteger]:
+    """The type of a categorical's codes. Most of the time at a million rows goes to memory."""
+    return np.min_scalar_type(-count - 2)
 
 
 def gather(layouts: list[Layout], meanings: Meanings, tally: Tally) -> Answers:
@@ -100,14 +107,15 @@ def gather(layouts: list[Layout], meanings: Meanings, tally: Tally) -> Answers:
     for number, layout in enumerate(layouts):
         reader = _FileReader(layout, meanings, vocabularies, headers, tally)
         answered = np.zeros(len(reader.table), dtype=bool)
+        row_numbers = np.arange(offset, offset + len(answered), dtype=np.int32)
         found = 0
         for question in layout.questions:
             rows, piece = reader.read(question)
             answered[rows] = True
-            found += len(rows)
-            piece["row"] = rows + offset
-            piece["file"] = np.full(len(rows), number, dtype=np.int32)
-            piece["question"] = np.full(len(rows), len(pieces), dtype=np.int32)
+            piece["row"] = row_numbers[rows]
+            found += (count := len(piece["row"]))
+            piece["file"] = np.full(count, number, dtype=_narrowest(number))
+            piece["question"] = np.full(count, len(pieces), dtype=_narrowest(len(pieces)))
             pieces.append(piece)
         if not answered.all():
             tally.leave_out("no answer", rows=int((~answered).sum()))
@@ -124,15 +132,12 @@ def gather(layouts: list[Layout], meanings: Meanings, tally: Tally) -> Answers:
 def _joined(pieces: list[dict[str, Column]], vocabularies: dict[str, _Vocabulary]) -> pd.DataFrame:
     columns: dict[str, Column | pd.Categorical] = {}
     for key in {key: None for piece in pieces for key in piece}:
-        absent = np.int32(NOTHING) if key in vocabularies else np.nan
-        values = np.concatenate(
-            [piece[key] if key in piece else np.full(len(piece["row"]), absent) for piece in pieces]
-        )
+        absent = np.int8(NOTHING) if key in vocabularies else np.nan
+        parts = [one[key] if key in one else np.full(len(one["row"]), absent) for one in pieces]
+        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
         if key in vocabularies:
             names = pd.Index(list(vocabularies[key].numbers), dtype="str")
-            columns[key] = pd.Categorical.from_codes(
-                np.asarray(values, np.int32), names, validate=False
-            )
+            columns[key] = pd.Categorical.from_codes(values, names, validate=False)
         else:
             columns[key] = values
     return pd.DataFrame(columns, copy=False)
@@ -152,18 +157,19 @@ class _FileReader:
         self.table: Table = self.layout.file.table
         self._about_rows = self._row_facts()
 
-    def read(self, question: Question) -> tuple[NDArray[np.intp], dict[str, Column]]:
-        """The positions of the rows that answer a question, and the columns for those rows."""
+    def read(self, question: Question) -> tuple[Rows, dict[str, Column]]:
+        """The rows that answer a question, and the columns for those rows."""
         piece: dict[str, Column] = {}
         if question.kind == "score":
             values = self.meanings.scores(self.table, question.column)
-            rows = np.flatnonzero(~np.isnan(values))
+            rows = _where(~np.isnan(values))
             piece["value"] = values[rows]
         else:
             winners = self._codes("winner", Origin((question.column,)))
-            rows = np.flatnonzero(winners != NOTHING)
-            piece["winner"], piece["value"] = winners[rows], np.full(len(rows), np.nan)
-        piece["paired"] = np.full(len(rows), question.kind == "winner")
+            rows = _where(winners != NOTHING)
+            piece["winner"] = winners[rows]
+            piece["value"] = np.full(len(piece["winner"]), np.nan)
+        piece["paired"] = np.full(len(piece["value"]), question.kind == "winner")
         piece |= {key: values[rows] for key, values in self._about_rows.items()}
         for role, origin in question.origins.items():
             if role == "confidence":
@@ -174,7 +180,7 @@ class _FileReader:
                 origin = Origin(fixed=(self.headers.setdefault(fold(name) or name, name),))
             piece[role] = codes = self._codes(role, origin)[rows]
             if role in REQUIRED and (codes == NOTHING).any():
-                raise self._blank(role, origin, rows[np.argmax(codes == NOTHING)])
+                raise self._blank(role, origin, self._position(rows, codes == NOTHING))
         for name, origin in question.attributes.items():
             piece[ATTRIBUTE + name] = self._codes(ATTRIBUTE + name, origin)[rows]
         return rows, piece
@@ -185,7 +191,7 @@ class _FileReader:
         facts: dict[str, Column] = {}
         for name in ("excluded", "simulated", "stopping_rule"):
             column = table.find([name])
-            flags = table.truths(column).fillna(False) if column else np.zeros(len(table))
+            flags = table.truths(column).fillna(False) if column else np.zeros(len(table), bool)
             facts[name] = np.asarray(flags, dtype=bool)
         named: dict[str, tuple[str, ...]] = {
             "submission": ("AssignmentId", "ResponseId"),
@@ -212,10 +218,10 @@ class _FileReader:
         vocabulary = self.vocabularies.setdefault(role, _Vocabulary())
         if not origin.columns:
             name = JOINER.join(map(vocabulary.clean, origin.fixed))
-            return np.broadcast_to(vocabulary.codes([name]), len(self.table))
+            return vocabulary.codes([name]).repeat(len(self.table))
         if (role, origin) not in self._known:
             codes, texts = self._distinct(origin)
-            self._known[role, origin] = vocabulary.codes(texts)[codes]
+            self._known[role, origin] = vocabulary.codes(texts).take(codes)
         return self._known[role, origin]
 
     def _distinct(self, origin: Origin) -> tuple[NDArray[np.intp], list[str]]:
@@ -229,7 +235,7 @@ class _FileReader:
             ]
         return codes, [_join(text, *origin.fixed) for text in texts] if origin.fixed else texts
 
-    def _confidence(self, origin: Origin, rows: NDArray[np.intp]) -> dict[str, Column]:
+    def _confidence(self, origin: Origin, rows: Rows) -> dict[str, Column]:
         """A column that merely has the name may be on another scale, and is then passed over."""
         table, named = self.table, self.meanings.options.confidence
         if not origin.columns or not (named or self.meanings.is_score(table, origin.columns[0])):
@@ -242,22 +248,28 @@ class _FileReader:
             return {"confidence": values}
         if not named:
             return self._confidence(Origin(described=origin.described), rows)
-        place = table.place(int(table.cells.index[rows[outside.argmax()]]), origin.columns[0])
+        place = table.place(int(table.rows[self._position(rows, outside)]), origin.columns[0])
         raise InputError(
             f"{place}: a confidence runs from 1 to 5, but this is {values[outside][0]:g}. "
             "Rescale the column, or leave out --confidence."
         )
 
+    def _position(self, rows: Rows, where: NDArray[np.bool_]) -> int:
+        """The place in the table of the first of these rows for which something holds."""
+        return int(np.arange(len(self.table))[rows][where.argmax()])
+
     def _blank(self, role: str, origin: Origin, position: int) -> InputError:
         what = f"{role} system" if role in ("left", "right") else role
-        blank = [
-            column for column in origin.columns if not tidy(self.table.cells[column].iloc[position])
-        ]
-        place = self.table.place(int(self.table.cells.index[position]), *blank[:1])
+        blank = [column for column in origin.columns if not tidy(self.table.cell(position, column))]
+        place = self.table.place(int(self.table.rows[position]), *blank[:1])
         return InputError(
             f"{place}: this row has an answer but no {what}. "
             f"Fill it in, delete the row, or name another column with {flag(role)}."
         )
+
+
+def _where(wanted: NDArray[np.bool_]) -> Rows:
+    return slice(None) if wanted.all() else np.flatnonzero(wanted)
 
 
 def _join(*parts: str) -> str:

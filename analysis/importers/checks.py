@@ -1,5 +1,6 @@
 """Stopping where files or rows may hold different criteria under one name."""
 
+import math
 import re
 from pathlib import PurePath
 
@@ -53,15 +54,18 @@ def _repeats(frame: pd.DataFrame, *more: str) -> int:
     if "rater" not in frame:
         return 0
     # One number for each combination, since sorting those is far quicker than hashing rows.
-    keys = np.zeros(len(frame), dtype=np.int64)
-    for role in (*unit_roles(frame), "rater", *more):
-        size = len(frame[role].cat.categories) + 1
+    roles = [frame[role].cat for role in (*unit_roles(frame), "rater", *more)]
+    sizes = [len(role.categories) + 1 for role in roles]
+    keys = np.zeros(len(frame), dtype=np.int32 if math.prod(sizes) < 2**31 else np.int64)
+    for role, size in zip(roles, sizes, strict=True):
         if int(keys.max(initial=0)) * size > 2**62:
             keys = pd.factorize(keys)[0]
         keys *= size
-        keys += frame[role].cat.codes.to_numpy()
+        keys += role.codes.to_numpy()
         keys += 1
-    keys = np.sort(keys[~frame["excluded"] & frame["rater"].notna()])
+    if not (counts := ~frame["excluded"] & frame["rater"].notna()).all():
+        keys = keys[counts]
+    keys.sort()
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
 

@@ -41,7 +41,7 @@ def read_features(
         )
     frame = pd.DataFrame({role: _names(table, columns, role) for role, columns in keys.items()})
     if text is not None:
-        frame["text"] = table.cells[text]
+        frame["text"] = table.texts(text)
     numbers = pd.DataFrame(
         {column: table.numbers(column) for column in features}, index=frame.index
     )

@@ -1,7 +1,6 @@
 """The item table, which says what each column of a wide file rates, or what each id stands for."""
 
 from collections import Counter
-from dataclasses import replace
 
 import pandas as pd
 
@@ -35,7 +34,7 @@ def columns_rated(items: Table, file: RatingsFile, tally: Tally) -> tuple[Table,
         column = _column(file, name, turn=seen[name], listed=listed)
         if column in positions:
             raise InputError(
-                f"{items.place(int(items.cells.index[position]), key)}: the column {column!r} is "
+                f"{items.place(int(items.rows[position]), key)}: the column {column!r} is "
                 "listed twice. Keep one row for it."
             )
         if column is not None:
@@ -46,12 +45,12 @@ def columns_rated(items: Table, file: RatingsFile, tally: Tally) -> tuple[Table,
         )
     # A key that is itself the system, in a table with a column per system, stays of use.
     keep = fold(key) in ("system", "model", "criterion", "prompt")
-    return (items if keep else replace(items, cells=items.cells.drop(columns=key))), positions
+    return (items if keep else items.with_columns({}, without=[key])), positions
 
 
 def _column(file: RatingsFile, name: str, *, turn: int, listed: Counter[str]) -> str | None:
     """A repeated name is listed as often as it occurs, or as `Q1 (2)`, `Q1.1` or its ImportId."""
-    columns = file.table.cells.columns
+    columns = file.table.data
     if name not in columns:
         if name in file.import_ids:
             return file.import_ids[name]
@@ -91,5 +90,6 @@ def joined(items: Table, table: Table) -> Table:
         raise InputError(
             f"{table.place(row, shared[key])}: {ids[row]!r} is not in {items.name}. Add it there."
         )
-    added = items.cells.drop(columns=list(shared)).iloc[positions].set_axis(table.cells.index)
-    return replace(table, cells=pd.concat([table.cells, added], axis=1))
+    return table.with_columns(
+        {name: column.take(positions) for name, column in items.data.items() if name not in shared}
+    )

@@ -105,7 +105,7 @@ class Meanings:
             unknown = [text for text, value in zip(texts, values, strict=True) if value is None]
             place = table.place(table.first_row(codes == values.index(None)), column)
             raise InputError(f"{place}: {_unknown_scores(unknown)}")
-        return np.array(values, dtype=float)[codes]
+        return np.array(values, dtype=float).take(codes)
 
     def _score(self, text: str, value: float | None) -> float | None:
         if self.labels and _key(text) in self.labels:

@@ -1,13 +1,14 @@
 """MTurk's batch results: turning its several ways of storing answers into plain columns."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from evalsuite.core.documents import parse_json
 from evalsuite.core.tables import Table, fold
+from evalsuite.core.tables.coded import without_nulls
 from evalsuite.core.tables.records import table_from_records
 from evalsuite.core.tables.values import truth
 
@@ -31,18 +32,20 @@ def _spread_task_answers(table: Table) -> Table:
     if column is None or not table.has_values(column):
         return table
     records = []
-    for row, text in zip(table.cells.index, table.cells[column], strict=True):
+    for row, text in zip(table.rows.tolist(), table.texts(column), strict=True):
         form = parse_json(text, source=table.place(row, column)) if text.strip() else {}
         records.append((row, {"Answer": form[0] if isinstance(form, list) and form else form}))
-    answers = table_from_records(records, table.name, unit=table.unit).cells
-    answers = answers.reindex(table.cells.index, fill_value="")
-    rest = table.cells.drop(columns=[column, *answers.columns], errors="ignore")
-    return replace(table, cells=pd.concat([rest, answers], axis=1))
+    answers = table_from_records(records, table.name, unit=table.unit)
+    # A row whose form is empty is not among the answers.
+    found = pd.Index(answers.rows).get_indexer(pd.Index(table.rows))
+    positions = pa.array(found, mask=found < 0)
+    added = {name: without_nulls(cells.take(positions)) for name, cells in answers.data.items()}
+    return table.with_columns(added, without=[column])
 
 
 def _join_radio_groups(table: Table) -> Table:
     """From true and false in `Answer.fluency.1` to `.5`, make `Answer.fluency`."""
-    joined: dict[str, pd.Series[str]] = {}
+    joined: dict[str, pa.Array] = {}
     spent: set[str] = set()
     for pattern in _OPTION_COLUMNS:
         for group, options in _groups(table, pattern, spent).items():
@@ -51,17 +54,12 @@ def _join_radio_groups(table: Table) -> Table:
             ticks = np.column_stack([table.truths(name).fillna(False) for name in options])
             patterns, codes = np.unique(ticks.astype(bool), axis=0, return_inverse=True)
             labels = np.array(list(options.values()))
-            chosen = pd.array(["|".join(labels[ticked]) for ticked in patterns], dtype="str")
-            joined[group] = pd.Series(chosen.take(codes.ravel()), index=table.cells.index)
+            chosen = pa.array(["|".join(labels[ticked]) for ticked in patterns])
+            joined[group] = chosen.take(codes.ravel())
             # Check boxes may be ticked together, and each of them is then a question of its own.
             if patterns.sum(axis=1).max() <= 1:
                 spent.update(options)
-    if not joined:
-        return table
-    return replace(
-        table,
-        cells=pd.concat([table.cells.drop(columns=list(spent)), pd.DataFrame(joined)], axis=1),
-    )
+    return table.with_columns(joined, without=spent) if joined else table
 
 
 def _groups(table: Table, pattern: re.Pattern[str], spent: set[str]) -> dict[str, dict[str, str]]:

@@ -17,7 +17,7 @@ def has_one_prompt(finder: Finder, *, system: Origin, rater: Origin, criterion: 
     """Whether each rater scores each system once, and no spare column could be the prompt."""
     table = finder.table
     keys = list(dict.fromkeys((system + rater + criterion).columns))
-    if not keys or table.cells.duplicated(keys).any():
+    if not keys or pd.DataFrame({key: table.distinct(key)[0] for key in keys}).duplicated().any():
         return False
     spare = set(table.columns) - finder.claimed - set(keys)
     return not any(_may_be_prompt(table, column, system) for column in spare)

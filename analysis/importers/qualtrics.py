@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalsuite.core.errors import InputError
 from evalsuite.core.tables import Table, fold
+from evalsuite.core.tables.coded import with_texts
 from evalsuite.core.tables.columns import distinct_names
 
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:\s*["']([^"']*)""")
@@ -25,16 +28,18 @@ def is_qualtrics(table: Table) -> bool:
 
 def without_header_rows(table: Table) -> tuple[Table, dict[str, str]]:
     """Drop the rows of question texts and of ids. Also gives the column of each `ImportId`."""
-    if table.columns[0] == "V1" and fold(str(table.cells.iat[0, 0])) == "responseid":
+    if table.columns[0] == "V1" and fold(table.cell(0, "V1")) == "responseid":
         # The legacy format calls its own columns V1 to V10, and names them in the second row.
-        header = zip(table.columns, table.cells.iloc[0], strict=True)
+        header = zip(table.columns, table.row(0), strict=True)
         names = [text if re.fullmatch(r"V\d+", name) else name for name, text in header]
-        table = replace(table, cells=table.cells.set_axis(distinct_names(names), axis=1))
-    top = table.cells.iloc[:2, 0]
+        table = replace(
+            table, data=dict(zip(distinct_names(names), table.data.values(), strict=True))
+        )
+    top = table.data[table.columns[0]][:2].to_pylist()
     id_rows = [position for position, cell in enumerate(top) if _IMPORT_ID.match(cell)]
     import_ids = {}
     if id_rows:
-        cells = zip(table.columns, table.cells.iloc[id_rows[0]], strict=True)
+        cells = zip(table.columns, table.row(id_rows[0]), strict=True)
         import_ids = {found[1]: name for name, cell in cells if (found := _IMPORT_ID.match(cell))}
         skipped = id_rows[0] + 1
     elif is_qualtrics(table):
@@ -43,8 +48,16 @@ def without_header_rows(table: Table) -> tuple[Table, dict[str, str]]:
         return table, {}
     if skipped == len(table):
         raise InputError(f"{table.name} has no responses below its header rows. Export it again.")
-    cells_below = table.cells.iloc[skipped:]
-    return replace(table, cells=cells_below.replace(_UNANSWERED, "")), import_ids
+    data = {name: _answered(column[skipped:]) for name, column in table.data.items()}
+    return replace(table, data=data, rows=table.rows[skipped:]), import_ids
+
+
+def _answered(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    texts = column.dictionary
+    unanswered = pc.equal(texts, _UNANSWERED)
+    return (
+        with_texts(column, pc.if_else(unanswered, "", texts)) if unanswered.true_count else column
+    )
 
 
 def unreal_responses(

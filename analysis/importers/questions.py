@@ -124,7 +124,7 @@ def _last_prompt(
     elif answer.kind == "winner":
         return from_column(column) + slot
     elif systems := subjects["system"].columns:
-        if table.cells[systems[0]].groupby(table.cells[column]).nunique().max() > 1:
+        if table.texts(systems[0]).groupby(table.texts(column)).nunique().max() > 1:
             return from_column(column)
     elif "system" in context.gaps or fold(column) not in ("hitid", "assignmenttaskid"):
         return from_column(column)

@@ -164,8 +164,11 @@ def _tidy(frame: pd.DataFrame, own: dict[str, object]) -> pd.DataFrame:
 def _sorted(names: "pd.Series[str]") -> pd.Categorical:
     """Only the names in use, in order, so that the order of the rows leaves no trace."""
     codes, known = names.cat.codes.to_numpy(), names.cat.categories
-    used = np.flatnonzero(np.bincount(codes, minlength=len(known)))
+    if len(known) == 1:
+        return pd.Categorical(names)
+    positions = codes.astype(np.intp)
+    used = np.flatnonzero(np.bincount(positions, minlength=len(known)))
     used = used[known[used].argsort()]
-    recode = np.empty(len(known), dtype=np.int32)
+    recode = np.empty(len(known), dtype=codes.dtype)
     recode[used] = np.arange(len(used))
-    return pd.Categorical.from_codes(recode[codes], known[used], validate=False)
+    return pd.Categorical.from_codes(recode.take(positions), known[used], validate=False)

@@ -187,6 +187,6 @@ def _from_items(items: Table, column: str, position: int, role: str) -> Origin:
     codes, texts = items.distinct(column)
     value = texts[codes[position]]
     if role in REQUIRED and not value.strip():
-        place = items.place(int(items.cells.index[position]), column)
+        place = items.place(int(items.rows[position]), column)
         raise InputError(f"{place}: the {role} is missing. Fill it in, or delete the row.")
     return Origin(fixed=(value,), described=f"{column!r} of the item table")

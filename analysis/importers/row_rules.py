@@ -80,7 +80,7 @@ def _work(table: Table, rows: NDArray[np.bool_]) -> list[Work]:
         for name in table.columns
         if fold(name) in ids or name.lower().startswith(("input.", "answer."))
     ]
-    return list(table.cells.loc[rows, columns].itertuples(index=False, name=None))
+    return list(zip(*(table.data[name].filter(rows).to_pylist() for name in columns), strict=True))
 
 
 def _wanted_values(options: ReadOptions) -> dict[str, list[str]]:

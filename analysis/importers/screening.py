@@ -51,7 +51,7 @@ def take_models(answers: Answers, options: ReadOptions) -> pd.DataFrame:
 def having(frame: pd.DataFrame, roles: Iterable[str], names: list[str]) -> NDArray[np.bool_]:
     found = np.zeros(len(frame), dtype=bool)
     for role in roles:
-        if role in frame:
+        if names and role in frame:
             found |= frame[role].isin(names).to_numpy()
     return found
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from analysis.importers import mturk, prolific, qualtrics
 from analysis.importers.row_rules import RowRules, rejected_work
@@ -63,8 +64,7 @@ def open_files(
 
 
 def with_row_numbers(table: Table) -> Table:
-    numbers = pd.array(np.arange(1, len(table) + 1), dtype="str")
-    return replace(table, cells=table.cells.assign(**{ROW: numbers}))
+    return table.with_columns({ROW: pa.array(np.arange(1, len(table) + 1))})
 
 
 def _expand(
@@ -129,7 +129,7 @@ def _names_matter(options: ReadOptions) -> bool:
 def _without_copies(files: list[RatingsFile], tally: Tally) -> Iterator[RatingsFile]:
     earlier: dict[tuple[int, ...], list[Table]] = {}
     for file in files:
-        alike = earlier.setdefault(file.table.cells.shape, [])
+        alike = earlier.setdefault((len(file.table), len(file.table.data)), [])
         twin = next((old for old in alike if old.cells.equals(file.table.cells)), None)
         if twin is None:
             alike.append(file.table)

@@ -9,7 +9,7 @@ from analysis.ratings import Ratings
 _ORDER = (
     *("item", "prompt", "rater", "criterion", "excluded", "system", "score", "position"),
     *("left", "right", "winner", "side", "confidence", "sequence", "seconds", "simulated"),
-    *SCALE_COLUMNS,
+    *("stopping_rule", *SCALE_COLUMNS),
 )
 
 
@@ -28,6 +28,8 @@ def tidy_frame(ratings: Ratings) -> pd.DataFrame:
     for end, name in enumerate(SCALE_COLUMNS if ratings.source.scales else ()):
         ends = {criterion: scale[end] for criterion, scale in ratings.source.scales.items()}
         frame[name] = frame["criterion"].astype("str").map(ends)
+    if ratings.source.design.get("conduct", {}).get("exploratory"):
+        frame["stopping_rule"] = True
     if "item" not in frame:
         frame["item"] = ""
     return frame[[column for column in _ORDER if column in frame]]

@@ -77,8 +77,9 @@ def _by_name(
     sides = np.full(len(frame), _UNKNOWN)
     for spell in (loose, str):
         keys = pd.factorize(np.array([spell(name) for name in (*systems, *words)], dtype=object))[0]
+        named = keys[len(systems) :][said]
         for role, side in (("right", RIGHT), ("left", LEFT)):
-            sides[keys[frame[role].cat.codes] == keys[len(systems) + said]] = side
+            sides[keys[frame[role].cat.codes] == named] = side
     return sides
 
 

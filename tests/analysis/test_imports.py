@@ -5,13 +5,14 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 
-from analysis import import_rows, staging
+from analysis import import_rows
 from analysis.importers import ReadOptions, read_features, read_ratings
 from analysis.importers.pages import answer_rows
 from analysis.imports import import_ratings
 from analysis.reports import build_report
 from analysis.stored import study_ratings
 from evalsuite.core.errors import InputError
+from surveys import removal
 from surveys.exclusions import exclude_rater, restore_page
 from surveys.export import export_study
 from surveys.models import Exclusion, Item, Judgment, Output, Prompt, Rater, Study
@@ -174,7 +175,7 @@ def stored_rows():
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(import_rows, "batch_rows", lambda: 2)
-    monkeypatch.setattr(staging, "batch_rows", lambda: 2)
+    monkeypatch.setattr(removal, "batch_rows", lambda: 2)
 
 
 @pytest.mark.django_db(transaction=True)

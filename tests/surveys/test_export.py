@@ -1,10 +1,12 @@
 import csv
+import json
 
+import pandas as pd
 import pytest
 
 from analysis.stored import study_ratings
 from surveys.exclusions import exclude_rater
-from surveys.export import export_frame, export_study
+from surveys.export import export_frame, export_study, split_answers
 from tests.factories import Person, fill_study, make_study, outputs_frame
 
 pytestmark = pytest.mark.django_db
@@ -36,6 +38,31 @@ def test_winners_are_named_on_either_side(tmp_path):
         ("alpha", "right", "4"),
         ("tie", "tie", "4"),
     }
+
+
+def test_skipped_answers_keep_the_others_in_their_places():
+    study = make_study(criteria=["quality", "fit", "unasked"])
+    ids = dict(study.prompts.first().outputs.values_list("system", "pk"))
+    shown = json.dumps([ids["gamma"], ids["alpha"], ids["beta"]])
+    answers = [{"fit": [1, None, 2.5], "quality": [None] * 3}, {}, {"fit": None, "quality": [4, 5]}]
+    pages = pd.DataFrame({"shown": shown, "answers": map(json.dumps, answers)})
+
+    scores, choices = split_answers(study, pages)
+
+    assert scores.to_numpy().tolist() == [
+        [0, "fit", "gamma", 1, 1],
+        [0, "fit", "beta", 2.5, 3],
+        [2, "quality", "gamma", 4, 1],
+        [2, "quality", "alpha", 5, 2],
+    ]
+    assert choices.empty
+
+
+def test_times_are_exported_in_utc():
+    study = fill_study(make_study(prompts=1, judges=1))
+
+    stamp = study.judgments.get().created_at.strftime("%Y-%m-%dT%H:%M:%SZ")
+    assert set(export_frame(study)["submitted"]) == {stamp}
 
 
 def test_excluded_answers_are_exported_with_their_reason():

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, zip_longest
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from evalsuite.core.errors import InputError
-from evalsuite.core.tables import formulas, limits
-from evalsuite.core.tables.grid import Grid, grid_from_rows, table_from_grid
+from evalsuite.core.tables import coded, formulas, limits
+from evalsuite.core.tables.grid import Grid, columns_from_rows, grid_from_rows, table_from_grid
 from evalsuite.core.tables.table import Table
 
 _SAMPLE_CHARACTERS = 64_000
@@ -28,7 +29,7 @@ def read_delimited(text: str, name: str, *, tabs_first: bool) -> Table:
         separator = _separator(text, "\t,;" if tabs_first else ",;\t")
     grid = _split(text, separator, name)
     if "'" in text:
-        grid = [formulas.unescape(column) for column in grid]
+        grid = list(map(formulas.unescape, grid))
     return replace(table_from_grid(grid, name), semicolons=separator == ";")
 
 
@@ -69,19 +70,21 @@ def _split_regular(text: str, whole: pa.Array, separator: str, name: str) -> Gri
     top = list(islice(_rows(text, separator, name, spaced=False), _TOP_ROWS))
     if len(top) < _TOP_ROWS:
         return None
-    head, width = grid_from_rows(top, name), len(top[-1])
+    head, width = columns_from_rows(top, name), len(top[-1])
     # An empty line becomes a whole row, so a small file can stand for a huge table.
-    if not width or text.count("\n") * len(head) > limits.MAX_CELLS:
+    data = whole.buffers()[2]
+    lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    if not width or lines * len(head) > limits.MAX_CELLS:
         return None
     titles = [str(position) for position in range(width)]
     try:
         body = pyarrow.csv.read_csv(
-            pa.BufferReader(whole.buffers()[2]),
+            pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
                 column_names=titles, skip_rows_after_names=_TOP_ROWS, block_size=1 << 22
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(titles, pa.large_string())),
         )
@@ -89,7 +92,7 @@ def _split_regular(text: str, whole: pa.Array, separator: str, name: str) -> Gri
         return None
     absent = pa.chunked_array([pa.nulls(len(body), pa.large_string())])
     columns = zip_longest(head, body.columns, fillvalue=absent)
-    return [pa.chunked_array(above.chunks + below.chunks) for above, below in columns]
+    return coded.encode_all([pa.chunked_array(top.chunks + rest.chunks) for top, rest in columns])
 
 
 def _rows(text: str, separator: str, name: str, *, spaced: bool) -> Iterator[list[str]]:

@@ -7,11 +7,13 @@ that reading is the exact reverse of writing.
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalsuite.core.tables.coded import with_texts
+
 _FORMULA = r"'*[ \t\r\n]*[=+\-@＝＋－＠]|'*[\t\r]"
 _NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
 
 
-def escape(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def escape(column: pa.Array) -> pa.Array:
     risky = pc.match_substring_regex(column, f"^({_FORMULA})")
     if not pc.any(risky).as_py():
         return column
@@ -19,7 +21,9 @@ def escape(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
-def unescape(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pc.any(pc.starts_with(column, "'")).as_py():
+def unescape(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    texts = column.dictionary
+    if not pc.starts_with(texts, "'").true_count:
         return column
-    return pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1", max_replacements=1)
+    plain = pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1", max_replacements=1)
+    return with_texts(column, plain)

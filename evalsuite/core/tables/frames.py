@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 
 from evalsuite.core.errors import InputError
 from evalsuite.core.tables import limits
-from evalsuite.core.tables.grid import make_table, text_column
+from evalsuite.core.tables.coded import encode_all
+from evalsuite.core.tables.grid import make_table
 from evalsuite.core.tables.records import table_from_records
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import as_text
@@ -25,9 +26,9 @@ def read_parquet(data: bytes, name: str) -> Table:
         paths = [about.schema.column(index).path for index in range(about.num_columns)]
         typed = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=paths).read()
         limits.check_unpacked(name, sum(map(_full_size, typed.columns)))
-        if any(pa.types.is_nested(column.type) for column in typed.columns):
+        if not all(map(_is_plain, typed.schema.types)):
             return table_from_records(enumerate(typed.to_pylist(), 1), name, unit="row")
-        columns = [text_column(column) for column in typed.columns]
+        columns = encode_all(typed.columns)
     except (pa.ArrowException, OSError):
         raise InputError(f"{name} is not a Parquet file that can be read. Save it again.") from None
     return make_table(name, typed.column_names, columns, np.arange(1, len(typed) + 1))
@@ -37,7 +38,7 @@ def read_frame(frame: pd.DataFrame, name: str) -> Table:
     limits.check_shape(name, rows=len(frame), columns=len(frame.columns))
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = [text_column(arrow_column(column)) for _, column in frame.items()]
+    columns = encode_all([arrow_column(column) for _, column in frame.items()])
     header = [str(title) for title in frame.columns]
     return make_table(name, header, columns, np.arange(1, len(frame) + 1))
 
@@ -48,13 +49,20 @@ def arrow_column(column: "pd.Series[str]") -> pa.ChunkedArray:
         typed = pa.array(column, from_pandas=True)
         if pa.types.is_dictionary(typed.type):
             typed = typed.cast(typed.type.value_type)
-        if not pa.types.is_nested(typed.type):
+        if _is_plain(typed.type):
             return pa.chunked_array(typed if isinstance(typed, pa.ChunkedArray) else [typed])
     except (pa.ArrowException, OverflowError):
         pass
     present = zip(column, column.notna(), strict=True)
     texts = [as_text(value) if known else None for value, known in present]
     return pa.chunked_array([texts], pa.large_string())
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    """Whether Arrow can write its values as text, as it cannot a list, a UUID or an image."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    odd = (pa.types.is_nested, pa.types.is_float16, pa.types.is_binary, pa.types.is_large_binary)
+    return not isinstance(kind, pa.BaseExtensionType) and not any(is_odd(kind) for is_odd in odd)
 
 
 def _full_size(column: pa.ChunkedArray) -> int:

@@ -2,29 +2,35 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, islice, zip_longest
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalsuite.core.errors import InputError
-from evalsuite.core.tables import limits
+from evalsuite.core.tables import coded, limits
 from evalsuite.core.tables.columns import distinct_names, is_unnamed
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import as_text, is_missing, is_number
 
 #: Columns of text from the file's first row on. A cell is null where its row had already ended.
-Grid = list[pa.ChunkedArray]
+Grid = list[pa.DictionaryArray]
 
 _ROWS_SEARCHED = 40
 _CHUNK_ROWS = 2_000
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg"})
+_as_text = lru_cache(maxsize=4096, typed=True)(as_text)
 
 
-def grid_from_rows(rows: Iterable[Sequence[str]], name: str) -> Grid:
+def grid_from_rows(rows: Iterable[Sequence[object]], name: str) -> Grid:
+    return coded.encode_all(columns_from_rows(rows, name))
+
+
+def columns_from_rows(rows: Iterable[Sequence[object]], name: str) -> list[pa.ChunkedArray]:
     """Turn rows into columns a few at a time, so that the cells never all exist as objects."""
     columns: list[list[pa.Array]] = []
     height = 0
@@ -37,23 +43,20 @@ def grid_from_rows(rows: Iterable[Sequence[str]], name: str) -> Grid:
             columns.extend([earlier] for _ in range(width - len(columns)))
         absent = pa.nulls(len(chunk), pa.large_string())
         for parts, cells in zip_longest(columns, zip_longest(*chunk)):
-            parts.append(pa.array(cells, pa.large_string()) if cells else absent)
+            parts.append(_text_array(cells) if cells else absent)
         height += len(chunk)
     return [pa.chunked_array(parts) for parts in columns]
 
 
-def text_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A typed column as the cells that a CSV file would hold."""
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
-        # Arrow writes large whole numbers with an exponent, and these may be ids.
-        if pc.any(pc.greater_equal(pc.abs(column), 1e9)).as_py():
-            return pa.chunked_array([list(map(as_text, column.to_pylist()))], pa.large_string())
-    return column.cast(pa.large_string())
+def _text_array(cells: tuple[object, ...]) -> pa.Array:
+    try:
+        return pa.array(cells, pa.large_string())
+    except pa.ArrowTypeError:
+        return pa.array(list(map(_as_text, cells)), pa.large_string())
 
 
 def table_from_grid(grid: Grid, name: str) -> Table:
-    filled = [_filled(column) for column in grid]
+    filled = list(map(coded.filled, grid))
     if not any(column.any() for column in filled):
         raise InputError(f"{name} is empty. Save or export it again.")
     rows = np.flatnonzero(np.logical_or.reduce(filled))
@@ -77,8 +80,8 @@ def table_from_grid(grid: Grid, name: str) -> Table:
     ):
         notes += [f"{table.place(row)} {what}, and is not read." for row in rows_found[:3]]
         if rows_found:
-            table = table.only(~table.cells.index.isin(rows_found))
-    return Table(name, table.cells, notes=tuple(notes))
+            table = table.only(~np.isin(table.rows, rows_found))
+    return replace(table, notes=tuple(notes))
 
 
 def make_table(
@@ -86,36 +89,24 @@ def make_table(
 ) -> Table:
     """Name the columns, and drop empty rows and the empty columns that have no name."""
     limits.check_shape(name, rows=len(row_numbers), columns=len(columns))
-    cells = {}
+    data = {}
     in_use = np.zeros(len(row_numbers), dtype=bool)
     for title, column in zip(distinct_names(header), columns, strict=True):
-        if (pc.max(pc.binary_length(column)).as_py() or 0) > limits.MAX_CELL_LENGTH:
-            too_long = pc.index(pc.greater(pc.utf8_length(column), limits.MAX_CELL_LENGTH), True)
-            if too_long.as_py() >= 0:
-                raise limits.cell_too_long(f"{name}, row {row_numbers[too_long.as_py()]}")
+        texts = column.dictionary
+        if texts.nbytes > limits.MAX_CELL_LENGTH:
+            too_long = pc.greater(pc.utf8_length(texts), limits.MAX_CELL_LENGTH)
+            if (found := coded.rows_where(column, too_long)).any():
+                raise limits.cell_too_long(f"{name}, row {row_numbers[found.argmax()]}")
         # Fixed-width exports pad with NULs, which no page shows and PostgreSQL refuses.
-        if may_hold(column, "\0"):
-            column = pc.replace_substring(column, "\0", "")
-        filled = _filled(column)
+        if coded.may_hold(texts, "\0"):
+            column = coded.with_texts(column, pc.replace_substring(texts, "\0", ""))
+        filled = coded.filled(column)
         in_use |= filled
         if filled.any() or not is_unnamed(title):
-            cells[title] = pd.array(column.fill_null(""), dtype="str")
+            data[title] = coded.without_nulls(column)
     if not in_use.any():
         raise InputError(f"{name} has no rows below its header. Save or export it again.")
-    return Table(name, pd.DataFrame(cells, index=row_numbers, copy=False)).only(in_use)
-
-
-def may_hold(column: pa.ChunkedArray, mark: str) -> bool:
-    """Whether an ASCII character is in a column's memory: quicker than asking each cell."""
-    memory = (part.buffers()[2] for part in column.chunks)
-    return any((np.frombuffer(text, np.uint8) == ord(mark)).any() for text in memory if text)
-
-
-def _filled(column: pa.ChunkedArray) -> NDArray[np.bool_]:
-    text = pc.greater(pc.binary_length(column), 0)
-    if may_hold(column, " "):
-        text = pc.and_not(text, pc.ascii_is_space(column))
-    return np.asarray(text.fill_null(False), dtype=bool)
+    return Table(name, data, row_numbers).only(in_use)
 
 
 def _header_row(grid: Grid, filled: list[NDArray[np.bool_]], rows: NDArray[np.intp]) -> int:
@@ -157,28 +148,29 @@ def _above_numbers(grid: Grid, rows: NDArray[np.intp]) -> bool:
 
 def _repeated_headers(table: Table, header: Sequence[str | None]) -> list[int]:
     """Where files were joined end to end."""
-    named = [cell for cell in header if cell and cell in table.cells.columns]
+    named = [cell for cell in header if cell and cell in table.data]
     if len(named) < 2:
         return []
-    likely = (table.cells[named[0]] == named[0]).to_numpy()
-    if not likely.any():
-        return []
-    repeats = table.cells[likely]
-    return list(repeats.index[(repeats[named] == named).all(axis=1)])
+    for name in named:
+        column = table.data[name]
+        table = table.only(coded.rows_where(column, pc.equal(column.dictionary, name)))
+        if not len(table):
+            return []
+    return list(table.rows)
 
 
 def _totals(table: Table) -> list[int]:
     """Last rows with a label such as `Total` in the first cell, and only numbers after it."""
     rows = []
     for position in range(len(table) - 1, max(len(table) - 4, 1), -1):
-        label = table.cells.iloc[position, 0]
-        if str(label).strip(" :").lower() not in _TOTALS:
+        label = table.cell(position, table.columns[0])
+        if label.strip(" :").lower() not in _TOTALS:
             break
-        rest = list(table.cells.iloc[position])[1:]
+        rest = table.row(position)[1:]
         # A system may be called `mean`, but then it has other rows, or a full one.
-        alone = (table.cells.iloc[:, 0] == label).sum() == 1
-        sure = "total" in str(label).lower() or "" in rest
+        alone = (table.texts(table.columns[0]) == label).sum() == 1
+        sure = "total" in label.lower() or "" in rest
         if not (alone and sure and all(is_missing(cell) or is_number(cell) for cell in rest)):
             break
-        rows.append(int(table.cells.index[position]))
+        rows.append(int(table.rows[position]))
     return rows

@@ -13,7 +13,8 @@ import pyarrow.json
 from evalsuite.core.documents import MAX_DEPTH, bad_json, too_deep, unique_keys
 from evalsuite.core.errors import InputError, listing
 from evalsuite.core.tables import limits
-from evalsuite.core.tables.grid import grid_from_rows, make_table, text_column
+from evalsuite.core.tables.coded import encode_all
+from evalsuite.core.tables.grid import grid_from_rows, make_table
 from evalsuite.core.tables.table import Table
 from evalsuite.core.tables.values import as_text
 
@@ -60,7 +61,7 @@ def _read_flat_lines(text: str, name: str, first: dict[str, object]) -> Table | 
     exact = all((pc.max(pc.abs(column)).as_py() or 0) < _EXACT_BELOW for column in numbers)
     if len(typed) != lines or not exact:
         return None
-    columns = [text_column(column) for column in typed.columns]
+    columns = encode_all(typed.columns)
     return replace(make_table(name, list(first), columns, np.arange(1, lines + 1)), unit="line")
 
 

@@ -1,15 +1,18 @@
 """A table of text cells that knows where each came from, and reads columns on request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalsuite.core.errors import InputError, listing, suggestion
+from evalsuite.core.tables.coded import encode
 from evalsuite.core.tables.columns import bare, fold, is_id_like, tidy
 from evalsuite.core.tables.values import (
     DecimalMark,
@@ -20,7 +23,7 @@ from evalsuite.core.tables.values import (
     truth,
 )
 
-_PLAIN_NUMBER = r"-?[0-9]{1,15}(\.[0-9]{1,30})?([eE]-[0-9]{1,2})?"
+_PLAIN_OR_BLANK = r"^(-?[0-9]{1,15}(\.[0-9]{1,30})?([eE]-[0-9]{1,2})?)?$"
 _SAMPLE = 200
 #: Numbers under these names say which one it was.
 _NUMBERED_THINGS = frozenset(
@@ -30,14 +33,37 @@ _NUMBERED_THINGS = frozenset(
 
 
 @dataclass(frozen=True)
+class _Distinct:
+    """A column's texts that some row has, with each row's index into them and their counts."""
+
+    codes: NDArray[np.intp]
+    counts: NDArray[np.intp]
+    array: pa.Array
+
+    @classmethod
+    def of(cls, column: pa.DictionaryArray) -> Self:
+        codes = column.indices.to_numpy().astype(np.intp)
+        counts = np.bincount(codes, minlength=len(column.dictionary))
+        if (used := counts > 0).all():
+            return cls(codes, counts, column.dictionary)
+        return cls((used.cumsum() - 1).take(codes), counts[used], column.dictionary.filter(used))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(self.array.to_numpy(zero_copy_only=False))
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """Nothing is converted until its role is known, so `001` and `NA` stay what they were."""
 
     #: What messages call the table, usually its path.
     name: str
-    #: Text cells, blank where there is nothing. The index holds each row's number in the file.
-    cells: pd.DataFrame
-    #: What the index counts: a spreadsheet's rows, a file's lines or a list's records.
+    #: Each column's cells, blank where there is nothing.
+    data: Mapping[str, pa.DictionaryArray]
+    #: Each row's number in the file. It is the index of every series that a table gives.
+    rows: NDArray[np.int64]
+    #: What those numbers count: a spreadsheet's rows, a file's lines or a list's records.
     unit: str = "row"
     #: The decimal mark, where the user or a typed format has settled it.
     decimal: DecimalMark | None = None
@@ -45,23 +71,41 @@ class Table:
     semicolons: bool = False
     #: Sentences on anything that was skipped.
     notes: tuple[str, ...] = ()
-    _distinct: dict[str, tuple[NDArray[np.intp], list[str]]] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
+    _distinct: dict[str, _Distinct] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.rows)
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(self.cells.columns)
+        return list(self.data)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """Every cell written out, which takes time and memory that the other methods save."""
+        return pd.DataFrame({column: self.texts(column) for column in self.data}, index=self.rows)
+
+    def texts(self, column: str) -> "pd.Series[str]":
+        texts = pd.array(self.data[column].dictionary_decode(), dtype="str")
+        return pd.Series(texts, index=self.rows, name=column)
+
+    def cell(self, position: int, column: str) -> str:
+        return str(self.data[column][position].as_py())
+
+    def row(self, position: int) -> list[str]:
+        return [self.cell(position, column) for column in self.data]
+
+    def with_columns(self, added: Mapping[str, pa.Array], *, without: Iterable[str] = ()) -> Self:
+        gone = set(without)
+        kept = {name: column for name, column in self.data.items() if name not in gone}
+        return replace(self, data=kept | {name: encode(column) for name, column in added.items()})
 
     def has(self, *names: str) -> bool:
         """Whether it has all of these columns, in any letter case and spacing."""
         return all(fold(name) in self._spellings[0] for name in names)
 
     def place(self, row: int | None = None, column: str | None = None) -> str:
-        """The start of a message. `row` is a number from the index."""
+        """The start of a message. `row` is one of `rows`."""
         parts = [self.name]
         if row is not None:
             parts.append(f"{self.unit} {row}")
@@ -70,14 +114,18 @@ class Table:
         return ", ".join(parts)
 
     def first_row(self, where: "NDArray[np.bool_] | pd.Series[bool]") -> int:
-        return int(self.cells.index[int(np.argmax(where))])
+        return int(self.rows[np.argmax(where)])
 
     def only(self, rows: "NDArray[np.bool_] | pd.Series[bool]") -> Self:
-        return self if rows.all() else replace(self, cells=self.cells[np.asarray(rows)])
+        if rows.all():
+            return self
+        kept = pa.array(np.flatnonzero(rows))
+        data = {name: column.take(kept) for name, column in self.data.items()}
+        return replace(self, data=data, rows=self.rows[np.asarray(rows)])
 
     def get(self, name: str) -> str | None:
         """The column that a user means by this name, in any letter case and spacing."""
-        if name in self.cells.columns:
+        if name in self.data:
             return self._only_one([name], name)
         for spellings in self._spellings:
             if found := spellings.get(fold(name)):
@@ -103,10 +151,8 @@ class Table:
 
     def distinct(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
         """Each row's index into the column's distinct texts. Work on these, not on every cell."""
-        if column not in self._distinct:
-            codes, texts = pd.factorize(self.cells[column].array)
-            self._distinct[column] = codes, np.asarray(texts).tolist()
-        return self._distinct[column]
+        found = self._used(column)
+        return found.codes, found.texts
 
     def has_values(self, column: str) -> bool:
         return any(text.strip() for text in self.distinct(column)[1])
@@ -115,7 +161,7 @@ class Table:
         """A column of names or ids, without stray spaces."""
         codes, texts = self.distinct(column)
         names = pd.array([tidy(text) for text in texts], dtype="str").take(codes)
-        return pd.Series(names, index=self.cells.index, name=column)
+        return pd.Series(names, index=self.rows, name=column)
 
     def filled(self, column: str, *, role: str) -> "pd.Series[str]":
         """Like `names`, where every row needs one."""
@@ -141,7 +187,7 @@ class Table:
             if value is None and text.strip():
                 place = self.place(self.first_row(codes == code), column)
                 raise InputError(f"{place}: {text[:60]!r} is neither true nor false. Write one.")
-        return pd.Series(pd.array(values, dtype="boolean").take(codes), index=self.cells.index)
+        return pd.Series(pd.array(values, dtype="boolean").take(codes), index=self.rows)
 
     def is_numeric(self, column: str) -> bool:
         """Whether most of a column's values are numbers.
@@ -149,14 +195,10 @@ class Table:
         A few words among them do not make it a column of text: it is taken, and `numbers` then
         points at the words, where passing the column over would lose it without a sign.
         """
-        codes, texts = self.distinct(column)
-        counts = np.bincount(codes, minlength=len(texts))
-        sample = range(0, len(texts), len(texts) // _SAMPLE + 1)
-        votes = [
-            counts[code] if is_number(texts[code]) else -counts[code]
-            for code in sample
-            if not is_missing(texts[code])
-        ]
+        found = self._used(column)
+        step = len(found.array) // _SAMPLE + 1
+        sample = zip(found.array[::step].to_pylist(), found.counts[::step], strict=True)
+        votes = [n if is_number(text) else -n for text, n in sample if not is_missing(text)]
         return bool(votes) and sum(votes) >= 0
 
     def is_id(self, column: str) -> bool:
@@ -181,18 +223,19 @@ class Table:
 
     def numbers(self, column: str) -> "pd.Series[float]":
         """A column of numbers, NaN where one is missing."""
-        cells = self.cells[column]
-        if self.decimal != "comma" and not self.semicolons:
-            present = cells.where(cells != "")
-            if (present.str.fullmatch(_PLAIN_NUMBER) | present.isna()).all():
-                return present.astype("float64[pyarrow]").astype("float64")
+        found = self._used(column)
+        by_point = self.decimal != "comma" and not self.semicolons
+        if by_point and not pc.match_substring_regex(found.array, _PLAIN_OR_BLANK).false_count:
+            plain = pc.if_else(pc.equal(found.array, ""), None, found.array).cast(pa.float64())
+            numbers = plain.to_numpy(zero_copy_only=False).take(found.codes)
+            return pd.Series(numbers, index=self.rows, name=column)
         codes, texts = self.distinct(column)
         values = self.parse_numbers(column, texts)
         for code, (text, value) in enumerate(zip(texts, values, strict=True)):
             if value is None and not is_missing(text):
                 place = self.place(self.first_row(codes == code), column)
                 raise InputError(f"{place}: {text[:60]!r} is not a number. Correct or empty it.")
-        return pd.Series(np.array(values, dtype=float)[codes], index=cells.index, name=column)
+        return pd.Series(np.array(values, dtype=float)[codes], index=self.rows, name=column)
 
     def parse_numbers(self, column: str, texts: Sequence[str]) -> list[float | None]:
         """Texts from a column as numbers, or None. `1,234` is read as its neighbours show."""
@@ -208,6 +251,11 @@ class Table:
                 values.append(by_comma if by_point is None else by_point)
         return values
 
+    def _used(self, column: str) -> _Distinct:
+        if column not in self._distinct:
+            self._distinct[column] = _Distinct.of(self.data[column])
+        return self._distinct[column]
+
     def _decimal_mark(self, column: str, text: str) -> DecimalMark:
         marks = marks_shown(self.distinct(column)[1])
         if not marks and self.semicolons:
@@ -218,7 +266,7 @@ class Table:
             return marks.pop()
         if not marks and "," not in text:
             return "point"
-        row = self.first_row(self.cells[column].str.contains(text, regex=False))
+        row = self.first_row(self.texts(column).str.contains(text, regex=False))
         raise InputError(
             f"{self.place(row, column)}: {text!r} may be {number(text, 'point'):g} or "
             f"{number(text, 'comma'):g}. Write numbers with a decimal point and no thousands "
@@ -239,8 +287,8 @@ class Table:
     def _only_one(self, found: list[str], name: str) -> str:
         """Refuse a name that fits several columns, unless they hold the same values."""
         first = found[0]
-        rivals = [*found[1:], *([f"{first} (2)"] if f"{first} (2)" in self.cells.columns else [])]
-        if any(not self.cells[rival].equals(self.cells[first]) for rival in rivals):
+        rivals = [*found[1:], *([f"{first} (2)"] if f"{first} (2)" in self.data else [])]
+        if any(not self.texts(rival).equals(self.texts(first)) for rival in rivals):
             raise InputError(
                 f"{self.name}: several columns are called {name!r} ({listing([first, *rivals])}) "
                 "and they differ. Rename or delete all but one."

@@ -72,4 +72,4 @@ def as_text(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    return str(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

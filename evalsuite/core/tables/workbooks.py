@@ -4,9 +4,10 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -14,7 +15,6 @@ from evalsuite.core.errors import InputError, listing, suggestion
 from evalsuite.core.tables import limits
 from evalsuite.core.tables.grid import grid_from_rows, table_from_grid
 from evalsuite.core.tables.table import Table
-from evalsuite.core.tables.values import as_text
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -35,9 +35,9 @@ _SHORT_TEXT_BYTES = 500
 def read_workbook(data: bytes, name: str, *, sheet: str | None) -> Table:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_size(archive, name)
+            merged = _inspect(archive, name)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        chosen = _choose_sheet(workbook, name, sheet)
+        chosen = _choose_sheet(workbook, name, sheet, merged=merged)
     except InputError:
         raise
     except _DAMAGE:
@@ -45,33 +45,35 @@ def read_workbook(data: bytes, name: str, *, sheet: str | None) -> Table:
             f"{name} is not a workbook that can be read. Open it and save it as .xlsx or .csv, "
             "with no password."
         ) from None
-    table = table_from_grid(grid_from_rows(_rows(chosen), name), name)
+    rows = chosen.iter_rows() if chosen.height else ()
+    table = table_from_grid(grid_from_rows(_merged(chosen, rows) if merged else rows, name), name)
     notes = [f"{name}: read the sheet {chosen.name!r}."] if len(workbook.sheet_names) > 1 else []
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+def _merged(sheet: CalamineSheet, rows: Iterable[list[Any]]) -> Iterator[list[Any]]:
     """A cell merged over several rows, as a prompt is over its outputs, belongs to each."""
     left_edge = sheet.start[1] if sheet.start else 0
     merges: dict[int, dict[int, int]] = {}
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         merges.setdefault(top, {})[column - left_edge] = bottom
-    carried: dict[int, tuple[int, str]] = {}
-    for number, row in enumerate(sheet.iter_rows() if sheet.height else ()):
-        cells = [cell if type(cell) is str else as_text(cell) for cell in row]
-        if merges:
-            for column, (bottom, text) in carried.items():
-                if number <= bottom:
-                    cells[column] = text
-            for column, bottom in merges.get(number, {}).items():
-                if 0 <= column < len(cells):
-                    carried[column] = bottom, cells[column]
+    carried: dict[int, tuple[int, object]] = {}
+    for number, cells in enumerate(rows):
+        for column, (bottom, value) in carried.items():
+            if number <= bottom:
+                cells[column] = value
+        for column, bottom in merges.get(number, {}).items():
+            if 0 <= column < len(cells):
+                carried[column] = bottom, cells[column]
         yield cells
 
 
-def _choose_sheet(workbook: CalamineWorkbook, name: str, wanted: str | None) -> CalamineSheet:
+def _choose_sheet(
+    workbook: CalamineWorkbook, name: str, wanted: str | None, *, merged: bool
+) -> CalamineSheet:
     """The named sheet, or the only one that holds a table and not just notes."""
-    load = partial(workbook.get_sheet_by_name, load_merged_cells=True)
+    # To find merged cells, the library reads the whole sheet a second time.
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=merged)
     if wanted is not None:
         for title in workbook.sheet_names:
             if title.strip().casefold() == wanted.strip().casefold():
@@ -93,20 +95,23 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str, wanted: str | None) -> 
     return tables[0] if tables else load(workbook.sheet_names[0])
 
 
-def _check_size(archive: zipfile.ZipFile, name: str) -> None:
-    """Refuse a small file that would fill the memory, before the library opens it.
+def _inspect(archive: zipfile.ZipFile, name: str) -> bool:
+    """Refuse a small file that would fill the memory. Returns whether cells may be merged.
 
-    It holds a sheet as a full rectangle, so one cell in the far corner costs billions, and it
-    copies a shared text into every cell that uses it.
+    The library holds a sheet as a full rectangle, so one cell in the far corner costs billions,
+    and it copies a shared text into every cell that uses it.
     """
     parts = archive.infolist()
     limits.check_unpacked(name, sum(part.file_size for part in parts))
     long_texts = _long_texts(archive)
-    copied = cells = 0
+    copied, cells, merged = 0, 0, False
     for part in parts:
         if not part.filename.lower().endswith(".xml"):
             continue
-        far = {mark for block in _blocks(archive, part) for mark in _FAR_COLUMN.findall(block)}
+        far: set[bytes] = set()
+        for block in _blocks(archive, part):
+            far.update(_FAR_COLUMN.findall(block))
+            merged = merged or b"mergeCell" in block
         if not far and not long_texts:
             continue
         width, height = max(map(_column_number, far), default=0), 0
@@ -117,6 +122,7 @@ def _check_size(archive: zipfile.ZipFile, name: str) -> None:
             limits.check_unpacked(name, copied)
         cells += width * height
         limits.check_shape(name, rows=cells // limits.MAX_COLUMNS, columns=limits.MAX_COLUMNS)
+    return merged
 
 
 def _long_texts(archive: zipfile.ZipFile) -> dict[int, int]:

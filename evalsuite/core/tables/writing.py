@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from evalsuite.core.errors import InputError
 from evalsuite.core.tables import formulas
+from evalsuite.core.tables.coded import encode, text_column, without_nulls
 from evalsuite.core.tables.frames import arrow_column
-from evalsuite.core.tables.grid import text_column
 from evalsuite.core.text_files import write_file
 
 _BATCH_ROWS = 20_000
@@ -38,21 +38,21 @@ def table_bytes(frame: pd.DataFrame, suffix: str, *, name: str = "The table") ->
 
 def _write_delimited(table: pa.Table, file: BinaryIO, *, separator: str) -> None:
     header = pa.table([[title] for title in table.column_names], names=table.column_names)
-    between, line_end, nothing = (
-        pa.scalar(text, pa.large_string()) for text in (separator, "\n", "")
-    )
+    between = pa.scalar(separator, pa.large_string())
     for part in (
         header,
         *(table.slice(at, _BATCH_ROWS) for at in range(0, len(table), _BATCH_ROWS)),
     ):
-        cells = [_quoted(formulas.escape(text_column(column).fill_null(""))) for column in part]
-        lines = pc.binary_join_element_wise(*cells, between)
-        file.write(
-            "".join(pc.binary_join_element_wise(lines, line_end, nothing).to_pylist()).encode()
-        )
+        lines = pc.binary_join_element_wise(*map(_csv_cells, part), between)
+        file.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
 
 
-def _quoted(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _csv_cells(column: pa.ChunkedArray) -> pa.Array:
+    cells = without_nulls(encode(column))
+    return _quoted(formulas.escape(cells.dictionary)).take(cells.indices)
+
+
+def _quoted(column: pa.Array) -> pa.Array:
     """Quote any cell that holds a separator: Excel splits on semicolons in much of the world."""
     needs_quotes = pc.match_substring_regex(column, r'[",;\t\r\n]|^ ')
     if not pc.any(needs_quotes).as_py():
@@ -97,9 +97,18 @@ def _write_workbook(table: pa.Table, file: BinaryIO) -> None:
 
 
 def _write_json_lines(table: pa.Table, file: BinaryIO) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
     for batch in _plain(table).to_batches(_BATCH_ROWS):
-        file.write("".join(f"{encode(record)}\n" for record in batch.to_pylist()).encode())
+        members = map(_json_members, batch.column_names, batch.columns)
+        lines = pc.binary_join_element_wise(*members, pa.scalar(", ", pa.large_string()))
+        file.write("".join(f"{{{line}}}\n" for line in lines.to_pylist()).encode())
+
+
+def _json_members(title: str, column: pa.Array) -> pa.Array:
+    """Each row's `"title": value`, written once for each distinct value."""
+    as_json = json.JSONEncoder(ensure_ascii=False).encode
+    cells, key = column.dictionary_encode(null_encoding="encode"), as_json(title)
+    members = [f"{key}: {as_json(value)}" for value in cells.dictionary.to_pylist()]
+    return pa.array(members, pa.large_string()).take(cells.indices)
 
 
 def _write_json(table: pa.Table, file: BinaryIO) -> None:

@@ -122,3 +122,12 @@ def test_raters_who_chose_the_planted_output_are_excluded_and_the_control_goes(r
 def test_options_that_cannot_work_are_refused(read, options, message):
     with pytest.raises(InputError, match=message):
         read(CONTROLLED, **SLOTS | options)
+
+
+@pytest.mark.parametrize("systems", [100, 140])
+def test_winners_are_matched_by_name_among_many_systems(read, systems):
+    rows = "".join(f"p{n},s{n},s{n + 1},s{n}\n" for n in range(0, systems, 2))
+
+    ratings = read("prompt,left,right,winner\n" + rows).ratings
+
+    assert ratings.choices["preference"].tolist() == [1] * (systems // 2)

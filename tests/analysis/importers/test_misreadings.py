@@ -24,9 +24,18 @@ def scored(values):
         ([-99, -98, 999], LIKERT),
         ([999], range(101)),
         ([-999], range(-50, 50)),
+        ([9], LIKERT),
+        ([8, 9, 9], LIKERT),
+        ([9], [1] * 20 + [2] * 9 + [3, 3, 4, 5, 5]),
+        ([9], [*range(1, 8)] * 20),
+        ([9], [*range(5)] * 5),
+        ([-1], LIKERT),
+        ([-9], [*range(1, 8)] * 2),
+        ([-1] * 3, range(11)),
+        ([-99], range(101)),
     ],
 )
-def test_a_score_far_outside_the_rest_stops_until_it_is_settled(read, strays, rest):
+def test_a_score_apart_from_the_rest_stops_until_it_is_settled(read, strays, rest):
     text = scored([*strays, *rest])
 
     with pytest.raises(InputError, match=f"row 2, column 'score'.*--label={strays[0]}=.*--scale"):
@@ -45,6 +54,12 @@ def test_a_score_far_outside_the_rest_stops_until_it_is_settled(read, strays, re
         [0] * 30 + [100],
         [-3, 2, 2, 3, 3, 3, -1, 0],
         [1, *[5] * 30],
+        [0] * 20 + [1] * 8 + [2, 2, 3, 3, 9],
+        [1, 3, 5, 7, 9] * 30,
+        [*range(1, 8)] * 3 + [9],
+        [1, 2, 3, 5, 9],
+        [-1, *[1, 2, 3] * 9],
+        [-1, *range(6), *range(6)],
     ],
 )
 def test_skewed_scores_are_read(read, values):
@@ -110,6 +125,12 @@ def test_one_prompt_is_assumed_where_each_rater_scores_each_system_once(read):
 def test_one_prompt_is_not_assumed_where_there_may_be_more(read, files):
     with pytest.raises(InputError, match="no column is recognised as the prompt"):
         read(files)
+
+
+def test_converting_keeps_the_warning_about_a_stopping_rule(read):
+    ratings = read("prompt,system,score,stopping_rule\np,A,1,true").ratings
+
+    assert "stopping rule" in str(read_ratings(tidy_frame(ratings)).source.design)
 
 
 def test_the_winner_none_may_be_a_tie_or_no_answer(read):

@@ -1,5 +1,6 @@
 import io
 import json
+import uuid
 import zipfile
 
 import openpyxl
@@ -114,6 +115,30 @@ def test_typed_tables_give_the_cells_that_a_csv_would(read):
         ["", "", "0.5"],
     ]
     assert read(file.getvalue(), "t.parquet").cells["id"].tolist() == ["1", "12345678901"]
+
+
+@pytest.mark.parametrize(
+    ("column", "first"),
+    [
+        (pa.array([uuid.UUID(int=1).bytes, None], pa.uuid()), str(uuid.UUID(int=1))),
+        (pa.array([1.5, None]).cast(pa.float16()), "1.5"),
+        (pa.array([b"\xffPNG", None]), "\ufffdPNG"),
+        (pa.DictionaryArray.from_arrays(pa.array([1, None], pa.int8()), ["unused", "a"]), "a"),
+    ],
+)
+def test_a_column_of_a_rare_type_is_read_as_text(read, column, first):
+    typed, file = pa.table({"v": column, "other": ["x", "y"]}), io.BytesIO()
+    pq.write_table(typed, file, row_group_size=1)
+
+    for table in (read(file.getvalue(), "t.parquet"), read_table(typed.to_pandas())):
+        assert table.cells["v"].tolist() == [first, ""]
+        assert sorted(table.distinct("v")[1]) == ["", first]
+
+
+def test_texts_that_cleaning_makes_equal_are_one(read):
+    table = read("n,v\n" + "1,a\n" * 99 + "2,a\0\n3,'=b\n4,=b\n5,\n6\n")
+
+    assert table.distinct("v")[1] == ["a", "=b", ""]
 
 
 def test_a_named_index_is_a_column():
