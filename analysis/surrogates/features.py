@@ -66,9 +66,12 @@ def _why_absent(name: str, ratings: Ratings, *, known: Sequence[str]) -> str:
 def _texts(outputs: pd.DataFrame, prompts: pd.DataFrame | None) -> pd.DataFrame:
     """The outputs' `text`, and `prompt` as text in place of an id, as far as they are known."""
     texts = outputs.filter(["text"])
-    if prompts is None or "text" not in prompts:
+    if "text" not in texts:
         return texts
-    wording = dict(zip(prompts["prompt"].tolist(), prompts["text"].tolist(), strict=True))
+    if prompts is not None and "text" in prompts:
+        wording = dict(zip(prompts["prompt"].tolist(), prompts["text"].tolist(), strict=True))
+    else:
+        wording = {key: key for key in outputs["prompt"].unique()}
     if not any(is_wording(text, key=key) for key, text in wording.items()):
         return texts
     return texts.assign(prompt=outputs["prompt"].map(wording))

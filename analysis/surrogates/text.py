@@ -4,7 +4,7 @@ from functools import cache
 
 import pandas as pd
 
-from evalsuite.core.words import words
+from evalsuite.core.words import count_words, words
 
 TEXT_FEATURES = {
     "length": "number of words",
@@ -12,13 +12,15 @@ TEXT_FEATURES = {
     "repetition": "share of word trigrams that repeat an earlier one",
     "prompt_overlap": "share of the prompt's distinct words that the text uses",
 }
+#: In words: "story prompt 12" is an id.
+_LONGEST_ID = 3
 
 
 def is_wording(text: object, *, key: str) -> bool:
     """Whether a prompt's text is what it says: imported prompts may have only an id for a text."""
     if not isinstance(text, str) or not text.strip():
         return False
-    return text != key or " " in text or not text.isascii()
+    return text != key or count_words(text) > _LONGEST_ID
 
 
 def text_features(frame: pd.DataFrame) -> pd.DataFrame:

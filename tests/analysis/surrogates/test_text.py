@@ -45,6 +45,15 @@ def test_text_features_are_the_default_and_overlap_needs_the_prompts_text(wordy)
         fit_surrogate(wordy, FitSettings(features=("prompt_overlap",)))
 
 
+@pytest.mark.parametrize(("start", "is_text"), [("Write about the word ", True), ("题目 ", False)])
+def test_a_prompt_named_by_its_text_gives_the_overlap(wordy, start, is_text):
+    scores, outputs = (t.assign(prompt=start + t["prompt"]) for t in (wordy.scores, wordy.outputs))
+
+    fitted = fit_surrogate(replace(wordy, scores=scores, outputs=outputs))
+
+    assert ("prompt_overlap" in fitted.features) == is_text
+
+
 def test_a_feature_is_never_swapped_for_another_of_the_same_name(wordy):
     built_in = fit_surrogate(wordy, FitSettings(features=("length",)))
     in_characters = wordy.outputs.assign(length=wordy.outputs["text"].str.len())
