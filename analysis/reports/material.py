@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from analysis.rated_names import as_rated
 from analysis.ratings import Ratings
 from analysis.reports.answers import Answers
 from analysis.stats.arrays import Codes, Floats
@@ -107,23 +108,32 @@ def _asked_for(name: str, offered: dict[str, Attribute], ratings: Ratings) -> At
     return attribute
 
 
-def with_attributes(ratings: Ratings, source: TableSource) -> Ratings:
+def with_attributes(ratings: Ratings, file: TableSource) -> Ratings:
     """Add the columns of a table that has a row for each `prompt`, or for each `rater`."""
-    table = read_table(source)
+    table = read_table(file)
     key = "rater" if table.get("rater") else "prompt"
     column = table.column(key, given_as="the first column of a table of attributes")
-    ids = table.filled(column, role=key)
+    tables = [each for each in (ratings.scores, ratings.choices) if key in each]
+    rated = {str(name): str(name) for each in tables for name in each[key].unique()}
+    ids = as_rated(table.filled(column, role=key), rated)
     if (again := ids.duplicated()).any():
         raise InputError(
             f"{table.place(table.first_row(again), column)}: this {key} has a row already. "
             f"Give one row for each {key}."
         )
-    rated = [t[key].astype("str") for t in (ratings.scores, ratings.choices) if key in t]
-    if not any(ids.isin(names.unique()).any() for names in rated):
+    matched = int(ids.isin(rated).sum())
+    if not matched:
         raise InputError(
             f"{table.place(column=column)}: none of these {key}s ({listing(ids, limit=3)}) is in "
             "the ratings. Use the same ids in both."
         )
+    if matched < len(rated):
+        note = (
+            f"{table.name} has rows for only {matched:,} of the {len(rated):,} {key}s. The others "
+            "are left out of its breakdowns."
+        )
+        source = replace(ratings.source, notes=(*ratings.source.notes, note))
+        ratings = replace(ratings, source=source)
     added = pd.DataFrame({key: ids} | {c: table.names(c) for c in table.columns if c != column})
     known = ratings.prompts if key == "prompt" else ratings.raters
     if known is not None:

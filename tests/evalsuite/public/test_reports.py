@@ -49,3 +49,14 @@ def test_attributes_join_on_prompts_and_faults_in_them_are_named():
         evalsuite.analyze(scores(), attributes=pd.concat([genres, genres]))
     with pytest.raises(evalsuite.InputError, match="none of these prompts"):
         evalsuite.analyze(scores(), attributes=genres.assign(prompt=range(30)))
+
+
+def test_attributes_survive_a_spreadsheets_dropped_zeros_and_gaps_are_counted():
+    frame = scores(prompts=12).assign(prompt=lambda f: f["prompt"].str[1:].str.zfill(2))
+    genres = pd.DataFrame({"prompt": range(11), "genre": ["tale"] * 6 + ["poem"] * 5})
+
+    report = evalsuite.analyze(frame, attributes=genres)
+
+    parts = report.criteria["quality"].breakdowns["genre"]
+    assert {genre: part["good"].n for genre, part in parts.items()} == {"poem": 15, "tale": 18}
+    assert "only 11 of the 12 prompts" in report.notes[-1]
