@@ -30,10 +30,10 @@ SIZES = {
 }
 
 
-def make_vocabulary(size: int = 50_265) -> Vocabulary:
-    named = ["<s>", "<pad>", "</s>", "<unk>", "ent", "#", "a"]
-    words = [*named, *(f"w{number}" for number in range(size - len(named)))]
-    core = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "<unk>"))
+def make_vocabulary(size: int = 50_265, *, words: Sequence[str] = ()) -> Vocabulary:
+    named = list(dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", "ent", "#", "a", *words]))
+    pieces = [*named, *(f"w{number}" for number in range(size - len(named)))]
+    core = Tokenizer(models.WordLevel({piece: n for n, piece in enumerate(pieces)}, "<unk>"))
     core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     core.post_processor = processors.TemplateProcessing(
         single="<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 2)]

@@ -48,7 +48,7 @@ def toy_system(tiny, tmp_path_factory):
 @pytest.fixture
 def endpoint():
     """A chat completions server on this machine, which records what it is sent."""
-    from tests.generation.chat_server import ChatServer
+    from benchmarks._chat import ChatServer
 
     with ChatServer() as server:
         yield server

@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks._chat import ChatServer
 from evalsuite.cli import app, generate, surrogate
 from evalsuite.core.errors import InputError
 from evalsuite.core.models import Job
 from generation.stories import corpus
 from surveys.simulate import Crowd, simulate
 from surveys.studies import find_study
-from tests.generation.chat_server import ChatServer
 
 
 @pytest.fixture

@@ -1,12 +1,16 @@
-"""A loopback server that speaks OpenAI's chat completions protocol."""
+"""A loopback server that speaks OpenAI's chat completions protocol, for tests and benchmarks."""
 
 import json
 import threading
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
+from typing import Any, Self
+
+Request = dict[str, Any]
 
 
-def ramble(request):
+def ramble(request: Request) -> str:
     """A seeded text that is longer at a higher temperature."""
     rng = Random(request["seed"])
     count = 2 + rng.randrange(10) + round(20 * request["temperature"])
@@ -14,7 +18,9 @@ def ramble(request):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
+    server: "ChatServer"
+
+    def do_POST(self) -> None:
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append({"path": self.path, "key": self.headers["Authorization"], **request})
@@ -30,26 +36,26 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
-    def log_message(self, *args):
+    def log_message(self, *args: object) -> None:
         pass
 
 
 class ChatServer(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self):
+    def __init__(self, answer: Callable[[Request], str | None] = ramble) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.model = f"toy@{self.url}"
-        self.requests = []
+        self.requests: list[Request] = []
         #: (status, headers, body) to send before any ordinary answer.
-        self.replies = []
-        self.answer = ramble
+        self.replies: list[tuple[int, dict[str, str], str]] = []
+        self.answer = answer
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, *exception: object) -> None:
         self.shutdown()
         self.server_close()
