@@ -74,7 +74,7 @@ class ColumnsForm(forms.Form):
         for role, label in ROLES.items():
             choices = list(zip(columns, columns, strict=True))
             if role not in self.initial:
-                choices.insert(0, ("", "Choose a column" if role in _NEEDED else "–"))
+                choices.insert(0, ("", "Choose…" if role in _NEEDED else "–"))
             self.fields[role] = forms.ChoiceField(
                 label=label, choices=choices, required=role in _NEEDED
             )

@@ -21,6 +21,8 @@ A viewer may read and an editor may change, unless `read=` and `write=` say othe
 a route is listed under `objects`, and arrives as a row that belongs to the route's study or, in a
 route with no study, as a row of one of the user's studies or one that they own.
 
+An action that can take seconds goes through `surveys.panel.work.perform`.
+
 Templates extend `panel/base.html` (blocks: title, heading, lead, actions, content) or
 `panel/form.html`, and `{% load panel %}`. They can test `request.can_edit` and `request.is_owner`.
 """

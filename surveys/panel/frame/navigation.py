@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
+from urllib.parse import unquote
 
 from django.urls import reverse
 
@@ -75,4 +76,4 @@ def tab_links(request: PanelRequest, study: Study) -> list[Link]:
 
 
 def _nearest(path: str, urls: list[str]) -> str:
-    return max((url for url in urls if path.startswith(url)), key=len, default="")
+    return max((url for url in urls if path.startswith(unquote(url))), key=len, default="")

@@ -208,11 +208,12 @@ def test_a_raters_page_is_blind_and_a_rated_items_page_is_a_look(ada, study):
 
 def test_a_search_ignores_case_in_any_script_and_keeps_odd_parameters(ada):
     frame = outputs_frame(prompts=2).replace({"Prompt 1": "Über (Москва)"})
-    make_study(name="s", owner=ada.user, frame=frame)
+    make_study(name="läufe", owner=ada.user, frame=frame)
 
-    found = ada.get("/studies/s/items/", {"q": "über (МОСК", "items": "x"})
+    found = ada.get("/studies/läufe/items/", {"q": "über (МОСК", "items": "x"})
 
     assert first_cells(found) == ["Über (Москва)"]
+    assert soup(found).select_one(".side [aria-current]").text == "Items"
 
 
 def test_a_study_is_extended_cloned_and_deleted(ada, study):
