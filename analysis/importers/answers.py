@@ -1,5 +1,6 @@
 """Every answer of every file in one long frame, each with the place that it came from."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -14,8 +15,9 @@ from analysis.importers.roles import JOINER, REQUIRED, Origin
 from analysis.importers.tally import Tally, counted
 from evalsuite.core.errors import InputError
 from evalsuite.core.read_options import flag
-from evalsuite.core.tables import Table, fold
+from evalsuite.core.tables import Table
 from evalsuite.core.tables.columns import tidy
+from evalsuite.core.tables.spellings import loose
 
 Codes = NDArray[np.signedinteger]
 #: Positions in a table, or a slice for all of them, which copies nothing.
@@ -148,7 +150,7 @@ class _FileReader:
     layout: Layout
     meanings: Meanings
     vocabularies: dict[str, _Vocabulary]
-    #: The first spelling of each criterion that is named by a header, by its folded form.
+    #: The first spelling of each criterion that is named by a header, by its loose form.
     headers: dict[str, str]
     tally: Tally
     _known: dict[tuple[str, Origin], Codes] = field(default_factory=dict)
@@ -156,6 +158,10 @@ class _FileReader:
     def __post_init__(self) -> None:
         self.table: Table = self.layout.file.table
         self._about_rows = self._row_facts()
+        self._own_headers: dict[str, set[str]] = {}
+        for question in self.layout.questions:
+            for name in question.origins["criterion"].fixed:
+                self._own_headers.setdefault(_header_key(name), set()).add(name)
 
     def read(self, question: Question) -> tuple[Rows, dict[str, Column]]:
         """The rows that answer a question, and the columns for those rows."""
@@ -176,14 +182,19 @@ class _FileReader:
                 piece |= self._confidence(origin, rows)
                 continue
             if role == "criterion" and not origin.described:
-                name = origin.fixed[0]
-                origin = Origin(fixed=(self.headers.setdefault(fold(name) or name, name),))
+                origin = Origin(fixed=(self._criterion(origin.fixed[0]),))
             piece[role] = codes = self._codes(role, origin)[rows]
             if role in REQUIRED and (codes == NOTHING).any():
                 raise self._blank(role, origin, self._position(rows, codes == NOTHING))
         for name, origin in question.attributes.items():
             piece[ATTRIBUTE + name] = self._codes(ATTRIBUTE + name, origin)[rows]
         return rows, piece
+
+    def _criterion(self, header: str) -> str:
+        """Files may type a header differently, but two headers of one file are never one."""
+        key = _header_key(header)
+        name = self.headers.setdefault(key, header)
+        return name if len(self._own_headers[key]) == 1 else header
 
     def _row_facts(self) -> dict[str, Column]:
         """What is known of a whole row, whichever question it answers."""
@@ -266,6 +277,10 @@ class _FileReader:
             f"{place}: this row has an answer but no {what}. "
             f"Fill it in, delete the row, or name another column with {flag(role)}."
         )
+
+
+def _header_key(header: str) -> str:
+    return re.sub(r"[_-]", "", loose(header))
 
 
 def _where(wanted: NDArray[np.bool_]) -> Rows:

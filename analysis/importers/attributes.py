@@ -18,9 +18,9 @@ def with_attributes(
     questions: list[Question], finder: Finder, item_rows: dict[str, int], *, unused: list[str]
 ) -> list[Question]:
     """Offer unused columns, and the item table's. The answers will show what each is about."""
-    shared = {bare(column): Origin((column,)) for column in _grouping(finder.table, unused)}
+    shared = {bare(column): Origin((column,)) for column in grouping(finder.table, unused)}
     items = finder.items
-    of_items = [] if items is None else _grouping(items, items.columns)
+    of_items = [] if items is None else grouping(items, items.columns)
 
     def of_item(question: Question) -> dict[str, Origin]:
         context = Context({}, item_rows.get(question.column))
@@ -33,7 +33,9 @@ def with_attributes(
     return [replace(question, attributes=shared | of_item(question)) for question in questions]
 
 
-def _grouping(table: Table, columns: list[str]) -> list[str]:
+def grouping(table: Table, columns: list[str]) -> list[str]:
+    """The columns that hold a few short texts, as genres or worded answers are."""
+
     def has_few_short_values(column: str) -> bool:
         texts = table.distinct(column)[1]
         return 1 < len(texts) <= _MAX_VALUES and max(map(len, texts)) <= _MAX_VALUE_LENGTH

@@ -13,7 +13,7 @@ from analysis.importers.answer_columns import (
     no_such_column,
     platform_answers,
 )
-from analysis.importers.attributes import with_attributes
+from analysis.importers.attributes import grouping, with_attributes
 from analysis.importers.meanings import Meanings
 from analysis.importers.one_prompt import ASSUMED, ONE_PROMPT
 from analysis.importers.questions import Question, question_for
@@ -58,15 +58,17 @@ def _layout(file: RatingsFile, meanings: Meanings, items: Table | None, tally: T
     used = finder.claimed.union(*(question.columns for question in questions))
     unused = [] if file.is_export else _unused(file.table, used, answers)
     spare = file.table.measures(besides=set(file.table.columns) - set(unused))
+    texts = list(filterfalse(set(spare).__contains__, unused))
     if questions:
         tally.remark(_described(answers, questions))
     if any(question.origins["prompt"] == ONE_PROMPT for question in questions):
         tally.remark(ASSUMED)
     if not answers_named(meanings.options):
-        candidates = platform_answers(file.table) or filter(usual_names.may_be_criterion, spare)
+        candidates = platform_answers(file.table) or filter(
+            usual_names.may_be_criterion, [*spare, *grouping(file.table, texts)]
+        )
         if passed_over := [column for column in candidates if column not in used]:
             tally.remark(f"Not taken as answers: {listing(passed_over)}.")
-    texts = list(filterfalse(set(spare).__contains__, unused))
     questions = with_attributes(questions, finder, item_rows, unused=texts)
     if ROW in used and ROW not in file.table.columns:
         file = replace(file, table=with_row_numbers(file.table))

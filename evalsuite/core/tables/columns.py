@@ -29,7 +29,9 @@ def tidy(text: str) -> str:
 @lru_cache(maxsize=100_000)
 def fold(name: str) -> str:
     """The letters and digits of a name, so that `Worker Id` and `worker_id` compare equal."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    # Marks stay, since they are the vowels of Hindi and Thai.
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(letter for letter in letters if unicodedata.category(letter)[0] in "LMN")
 
 
 def bare(name: str) -> str:

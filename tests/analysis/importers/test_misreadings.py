@@ -127,6 +127,28 @@ def test_one_prompt_is_not_assumed_where_there_may_be_more(read, files):
         read(files)
 
 
+@pytest.mark.parametrize(
+    "names", [("chrF", "chrF++"), ("Q1.1", "Q11"), ("कि", "की"), ("a_b", "a-b")]
+)
+def test_columns_with_like_names_stay_two_criteria(read, names):
+    result = read(f"prompt,system,{','.join(names)}\np,A,1,2")
+
+    assert result.scores == sorted([f"{names[0]} p A 1", f"{names[1]} p A 2"])
+
+
+def test_only_case_and_spacing_join_the_headers_of_two_files(read):
+    files = {"a.csv": "prompt,system,Word choice,Q1.1\np,A,1,2"}
+    files["b.csv"] = "prompt,system,word_choice,Q11\nq,A,3,4"
+
+    assert set(read(files).ratings.scores["criterion"]) == {"Word choice", "Q1.1", "Q11"}
+
+
+def test_worded_columns_that_are_passed_over_are_named(read):
+    notes = read("prompt,system,wit,correct\np,A,4,yes\np,B,3,no").notes
+
+    assert "Not taken as answers: 'correct'" in notes
+
+
 def test_converting_keeps_the_warning_about_a_stopping_rule(read):
     ratings = read("prompt,system,score,stopping_rule\np,A,1,true").ratings
 
