@@ -16,6 +16,8 @@ from evalsuite.core.words import count_words
 LENGTH = "words"
 #: The most values that an attribute may have: if it is used unasked, and if it is asked for.
 MAX_USUAL_VALUES, MAX_VALUES = 8, 50
+#: A background question is used unasked only if each of its answers comes from this many raters.
+MIN_RATERS_ALIKE = 3
 _LENGTH_NAMES = (LENGTH, "n_words", "word_count", "length", "text_length", "n_tokens", "tokens")
 _KEYS = ["prompt", "system"]
 
@@ -60,7 +62,9 @@ class Material:
 def gather_material(ratings: Ratings, by: tuple[str, ...]) -> Material:
     offered = _attributes(ratings.prompts, "prompt") | _attributes(ratings.raters, "rater")
     chosen = [_asked_for(name, offered, ratings) for name in by] or [
-        each for each in offered.values() if _is_usual(each.values)
+        each
+        for each in offered.values()
+        if _is_usual(each.values) and not _singles_out(each, ratings)
     ]
     return Material(_features(ratings.outputs), chosen)
 
@@ -90,12 +94,25 @@ def _is_usual(values: "pd.Series[str]") -> bool:
     return 2 <= values.nunique() <= min(MAX_USUAL_VALUES, len(values) // 2)
 
 
+def _singles_out(attribute: Attribute, ratings: Ratings) -> bool:
+    """Reports and bundles get published, and a rare background answer can identify a person."""
+    if attribute.of != "rater":
+        return False
+    given = attribute.values[attribute.values.index.isin(_ids(ratings, "rater"))]
+    return bool((given.value_counts() < MIN_RATERS_ALIKE).any())
+
+
+def _ids(ratings: Ratings, key: str) -> list[str]:
+    """The prompts or raters that have answers, in order of appearance."""
+    tables = [table for table in (ratings.scores, ratings.choices) if key in table]
+    return list({str(name): None for table in tables for name in table[key].unique()})
+
+
 def _asked_for(name: str, offered: dict[str, Attribute], ratings: Ratings) -> Attribute:
     if known := [key for key in offered if fold(key) == fold(name)]:
         attribute = offered[name if name in known else known[0]]
     elif name == "prompt":
-        tables = (ratings.scores, ratings.choices)
-        prompts = list({str(p): None for table in tables for p in table["prompt"].unique()})
+        prompts = _ids(ratings, "prompt")
         attribute = Attribute(name, "prompt", pd.Series(prompts, index=prompts))
     else:
         hint = suggestion(name, [*offered, "prompt"])
@@ -113,8 +130,7 @@ def with_attributes(ratings: Ratings, file: TableSource) -> Ratings:
     table = read_table(file)
     key = "rater" if table.get("rater") else "prompt"
     column = table.column(key, given_as="the first column of a table of attributes")
-    tables = [each for each in (ratings.scores, ratings.choices) if key in each]
-    rated = {str(name): str(name) for each in tables for name in each[key].unique()}
+    rated = {name: name for name in _ids(ratings, key)}
     ids = as_rated(table.filled(column, role=key), rated)
     if (again := ids.duplicated()).any():
         raise InputError(

@@ -17,7 +17,7 @@ class ReportSettings:
     #: The same for single criteria, by name.
     margins: dict[str, float] = field(default_factory=dict)
     #: Prompt attributes or background answers to break results down by. By default, each that
-    #: has from two to eight values.
+    #: has from two to eight values, unless one would single out a rater or two.
     by: tuple[str, ...] = ()
     #: Draws the sample on which the mixed model of a very large study is fitted.
     seed: int = 0

@@ -99,3 +99,16 @@ def test_a_bundle_does_not_turn_numbered_ratings_into_people(tmp_path):
     (tmp_path / "b.zip").write_bytes(bundle_bytes(ratings, ReportSettings()))
 
     assert evalsuite.analyze(tmp_path / "b.zip").criteria["quality"].scope == "these raters"
+
+
+def test_a_rare_background_answer_is_shared_only_when_asked_for():
+    frame = scores()
+    ids = [*frame["rater"].unique(), "left early", "left too"]
+    raters = pd.DataFrame({"rater": ids, "language": ["English"] * 7 + ["Manx"] * 3})
+    ratings = ratings_of(frame, raters=raters)
+
+    def files(**settings):
+        return ZipFile(io.BytesIO(bundle_bytes(ratings, ReportSettings(**settings)))).namelist()
+
+    assert "raters.csv" not in files() and "raters.csv" in files(by=("language",))
+    assert "Manx" not in build_report(ratings).to_json()

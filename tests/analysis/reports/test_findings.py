@@ -248,7 +248,7 @@ def test_results_are_broken_down_by_attributes_with_few_values():
     frame = scores()
     prompts = pd.DataFrame({"prompt": frame["prompt"].unique(), "genre": ["crime", "myth"] * 15})
     raters = pd.DataFrame(
-        {"rater": frame["rater"].unique(), "native": ["yes", "no", "no", None] * 2}
+        {"rater": frame["rater"].unique(), "native": ["yes", "no"] * 3 + [None] * 2}
     )
     raters["comment"] = [f"free text {at}" for at in range(8)]
 
