@@ -71,9 +71,15 @@ def kept_out(recruitment: Recruitment) -> QuerySet[Submission]:
 
 def invited(recruitment: Recruitment) -> QuerySet[Submission]:
     """The submissions of those invited back, whose earlier work was kept."""
-    return _took_part().filter(
+    kept = _took_part().filter(
         recruitment__in=recruitment.notes["invited"], rater__barred="", rater__pages_done__gt=0
     )
+    # A follow-up on some raters' taste has places for those raters only.
+    provenance = recruitment.study.provenance
+    if followed := provenance.get("invite_raters"):
+        elsewhere = ~Q(recruitment__study__in=provenance.get("invite_back", []))
+        return kept.filter(Q(rater__in=followed) | elsewhere)
+    return kept
 
 
 def may_take_part(recruitment: Recruitment, worker_id: str) -> bool:

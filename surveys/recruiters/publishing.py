@@ -49,9 +49,11 @@ class Quote:
             *self.cost.rows(),
         ]
         terms = recruitment.terms
-        for label, names in ("Kept out", terms.exclude_raters_of), ("Only", terms.only_raters_of):
-            if names:
-                rows.append((label, f"the raters of {', '.join(names)}"))
+        if terms.exclude_raters_of:
+            rows.append(("Kept out", f"the raters of {', '.join(terms.exclude_raters_of)}"))
+        if terms.only_raters_of:
+            people = audience.invited(recruitment).values("worker_id").distinct().count()
+            rows.append(("Only", f"{people:,} of the raters of {', '.join(terms.only_raters_of)}"))
         if self.balance_cents is not None:
             rows.append(("Balance", show(self.balance_cents, currency)))
         return [*rows, ("Budget", show(self.budget_cents, currency))]

@@ -260,6 +260,22 @@ def test_earlier_raters_are_kept_out_or_invited_back(market):
     assert market.worker(good.turn.worker).has_page
 
 
+def test_a_follow_up_on_one_raters_taste_invites_only_that_rater(market):
+    market.publish(spec={"name": "first"})
+    followed, other = market.worker().finish(), market.worker().finish()
+    market.sync()
+    follow_up = make_study(state="draft")
+    follow_up.provenance |= {"invite_back": [market.study.pk], "invite_raters": [followed.rater.pk]}
+    follow_up.save()
+
+    assert dict(quote(follow_up, platform=market.name).rows())["Only"] == "1 of the raters of first"
+    market.publish(follow_up)
+
+    assert not market.platform.take_place(other.turn.worker)
+    assert not audience.may_take_part(market.recruitment, other.turn.worker)
+    assert market.worker(followed.turn.worker).has_page
+
+
 def test_keeping_out_raters_who_cannot_be_recognised_is_refused(market):
     make_study(name="by-link")
     with pytest.raises(InputError, match="hired nobody through"):
