@@ -13,7 +13,7 @@ import json
 from benchmarks._services import wait_until
 from evalsuite.packages import fixtures_folder
 from generation.models import Round
-from generation.narration.settings import EvolutionSettings, RoundSettings
+from generation.narration.settings import RoundSettings
 from generation.narration.story import load_story
 from generation.narration_loop.rounds import start_narration_rounds
 from generation.narration_loop.simulated import readers
@@ -23,7 +23,8 @@ from surveys.simulate import fill
 from surveys.studies import change_state
 
 story = load_story(fixtures_folder() / "stories" / "flood.yaml")
-settings = RoundSettings(evolution=EvolutionSettings(generations=300, runs=2), explore=0)
+# Unforced, rounds drop novelty, whose fit is too noisy here; a gain on it would then be luck.
+settings = RoundSettings(evolution={"generations": 300, "runs": 2}, explore=0, force=True)
 start_narration_rounds(create_sample_study(story, mode="simulated"), settings, max_rounds=2)
 for number in (1, 2):
     current = Round.objects.filter(number=number)
@@ -48,7 +49,8 @@ def test_fresh_raters_prefer_what_celery_evolved_from_42_others(tmp_path):
     against_random = {c["criterion"]: c for c in report["contrasts"] if c["against"] == "initial"}
     assert report["gain"]
     assert report["simulated"]
-    assert all(each["raters"] == 42 and each["difference"] > 0 for each in against_random.values())
+    assert len(against_random) == 4
+    for each in against_random.values():
+        assert (each["raters"], each["difference"] > 0, each["significant"]) == (42, True, True)
     for criterion in ("coherence", "interestingness", "overall"):
-        assert against_random[criterion]["significant"]
         assert against_random[criterion]["share"] > 0.75
