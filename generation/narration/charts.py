@@ -9,7 +9,14 @@ from generation.narration.evolution import Evolution
 from generation.narration.network import Network
 from generation.narration.space import METRICS, metrics_of
 from generation.narration.text import Teller
-from generation.narration.verification import EVOLVED, INITIAL, ORIGINAL, PREVIOUS, Verification
+from generation.narration.verification import (
+    EVOLVED,
+    INITIAL,
+    ORIGINAL,
+    PREVIOUS,
+    RIVALS,
+    Verification,
+)
 
 MAX_CHAINS_DRAWN = 500
 WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN = 196, 50, 14, 26, 28
@@ -49,10 +56,10 @@ def draw_network(network: Network) -> Drawing | None:
         text = teller.events_alone(chain.events)
         listed = ", ".join(map(str, ids)) if len(ids) <= 4 else f"{ids[0]} … {ids[-1]} ({len(ids)})"
         label = f"event{'s' * (len(ids) > 1)} {listed}"
-        lines = wrap(text, 31, max_lines=2, placeholder=" …")
+        lines = wrap(text, 28, max_lines=2, placeholder=" …")
         nodes.append(
             Node(
-                MARGIN + columns[number] * (WIDTH + GAP_X), _top(chain.low), label[:34], lines, text
+                MARGIN + columns[number] * (WIDTH + GAP_X), _top(chain.low), label[:28], lines, text
             )
         )
     edges = [
@@ -187,7 +194,7 @@ def means_figure(verification: Verification) -> dict[str, Any]:
     bars = [
         {
             "type": "bar",
-            "name": group,
+            "name": RIVALS.get(group, "the evolved ones"),
             "x": criteria,
             "y": [verification.means[name].get(group) for name in criteria],
             "marker": {"color": colour},

@@ -41,7 +41,7 @@ def verification_text(verification: Verification) -> str:
             str(each.raters),
             f"{each.share:.0%}",
             f"{each.difference:+.2f}",
-            f"{_number(each.low)} to {_number(each.high)}",
+            "–" if each.low is None else f"{_number(each.low)} to {_number(each.high)}",
             f"{each.p:.2g}",
             f"{each.p_holm:.2g}",
             "yes" if each.significant else "no",

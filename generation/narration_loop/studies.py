@@ -89,7 +89,7 @@ def create_sample_study(
     sample = spread_sample(space, size=size, seed=seed, quadratic=quadratic)
     notes = []
     if sample.empty_cells:
-        notes.append(f"This story has no narration with: {'; '.join(sample.empty_cells)}.")
+        notes.append(f"No narration was found with: {'; '.join(sample.empty_cells)}.")
     if len(sample.narrations) < size:
         notes.append(f"Only {len(sample.narrations)} narrations differ from the original.")
     return create_study(
