@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,7 @@ def _joined(pieces: list[dict[str, Column]], vocabularies: dict[str, _Vocabulary
         values = np.concatenate(parts) if len(parts) > 1 else parts[0]
         if key in vocabularies:
             names = pd.Index(list(vocabularies[key].numbers), dtype="str")
-            columns[key] = pd.Categorical.from_codes(values, names, validate=False)
+            columns[key] = pd.Categorical.from_codes(cast(Codes, values), names, validate=False)
         else:
             columns[key] = values
     return pd.DataFrame(columns, copy=False)

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.importers.answer_columns import platform_answers
 from analysis.importers.answers import Answers
@@ -56,7 +57,8 @@ def _repeats(frame: pd.DataFrame, *more: str) -> int:
     # One number for each combination, since sorting those is far quicker than hashing rows.
     roles = [frame[role].cat for role in (*unit_roles(frame), "rater", *more)]
     sizes = [len(role.categories) + 1 for role in roles]
-    keys = np.zeros(len(frame), dtype=np.int32 if math.prod(sizes) < 2**31 else np.int64)
+    narrow = math.prod(sizes) < 2**31
+    keys: NDArray[np.signedinteger] = np.zeros(len(frame), np.int32 if narrow else np.int64)
     for role, size in zip(roles, sizes, strict=True):
         if int(keys.max(initial=0)) * size > 2**62:
             keys = pd.factorize(keys)[0]

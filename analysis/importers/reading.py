@@ -161,7 +161,7 @@ def _tidy(frame: pd.DataFrame, own: dict[str, object]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _sorted(names: "pd.Series[str]") -> pd.Categorical:
+def _sorted(names: "pd.Series[str]") -> "pd.Categorical[str]":
     """Only the names in use, in order, so that the order of the rows leaves no trace."""
     codes, known = names.cat.codes.to_numpy(), names.cat.categories
     if len(known) == 1:

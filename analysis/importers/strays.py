@@ -21,7 +21,7 @@ _MIN_OTHERS = 5
 _RARE_SHARE = 0.1
 #: The ends of the longest scales that are answered by ticking a point, and with a slider.
 _SHORT_SCALE, _LONG_SCALE = 10, 100
-_MIN_BESIDE_CODES = 10
+_MIN_BESIDE_CODES, _MANY_BESIDE_CODES = 10, 30
 #: Scores that stop below this may be the upper half of a scale from -3 to 3.
 _LEAST_TOP = 4
 #: Answers on the last point before a gap, times the gap's width, for the gap to be no accident.
@@ -68,10 +68,11 @@ def _without_near_codes(values: NDArray[np.float64], counts: NDArray[np.intp]) -
     if values[top + 1] < 7 or top < 2 or steps[top - 1] > 1:
         return None
     # Had the scale gone on, those who chose its last point would sometimes have chosen the next.
-    unused = steps[top] - 1
-    sure = counts[top] * unused >= (_SURE_GAP if unused > 1 and values[0] > 0 else _SURE_NARROW_GAP)
-    enough = counts[: top + 1].sum() >= _MIN_BESIDE_CODES
-    return (float(values[0]), float(values[top])) if sure and enough else None
+    unused, others = steps[top] - 1, counts[: top + 1].sum()
+    sure = counts[top] * unused >= _SURE_NARROW_GAP
+    if unused > 1 and values[0] > 0:
+        sure = counts[top] * unused >= _SURE_GAP or (unused > 2 and others >= _MANY_BESIDE_CODES)
+    return (float(values[0]), float(values[top])) if sure and others >= _MIN_BESIDE_CODES else None
 
 
 def _without_far_strays(values: NDArray[np.float64], counts: NDArray[np.intp]) -> _Ends | None:
