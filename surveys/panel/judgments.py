@@ -32,7 +32,7 @@ class Shown:
 
 def published(judgments: QuerySet[Judgment]) -> QuerySet[Judgment]:
     """An import in progress keeps its judgments in a hidden study, beside the real items."""
-    return judgments.exclude(study__provenance__has_key="staging")
+    return judgments.exclude(study__in=Study.objects.filter(provenance__has_key="staging"))
 
 
 def with_details(judgments: QuerySet[Judgment]) -> QuerySet[Judgment]:

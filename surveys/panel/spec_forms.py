@@ -30,8 +30,8 @@ class LineInput(forms.TextInput):
     """One line, unless the text came from a file with line breaks, which <input> would drop."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        widget = forms.Textarea(self.attrs) if "\n" in (value or "") else super()
-        return widget.render(name, value, attrs, renderer)
+        widget = forms.Textarea if "\n" in (value or "") else forms.TextInput
+        return widget(self.attrs).render(name, value, attrs, renderer)
 
 
 def unused_name(typed: str, *, own: str = "") -> str:

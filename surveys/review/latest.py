@@ -1,7 +1,7 @@
 """A study's review without the wait.
 
 A small study is reviewed on the spot. A large one takes seconds, so a page gets the last review
-at once while another process works out the next.
+at once while the next is worked out: by another process, unless starting one would take longer.
 """
 
 import logging
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MAX_ROWS_ON_THE_SPOT = 1000
+MAX_ROWS_IN_THIS_PROCESS = 10_000
 STUDIES_KEPT = 16
 #: While judgments keep coming, reviews take at most this share of one core's time.
 MAX_BUSY_SHARE = 0.1
@@ -76,12 +77,12 @@ def latest_review(study: Study, *, wait: bool = False) -> Latest:
     version, kept = _version(study), _kept.get(study.key)
     if kept and kept.version == version:
         return Latest(kept.review, current=True)
-    if version.judgments + study.items.count() <= MAX_ROWS_ON_THE_SPOT:
-        return Latest(_review(study, here=True), current=True)
+    if _rows(study) <= MAX_ROWS_ON_THE_SPOT:
+        return Latest(_review(study), current=True)
     acted_on = kept is None or kept.version.last_action != version.last_action
     if acted_on or (kept and time.monotonic() >= kept.rest_until):
         if wait:
-            return Latest(_review_apart(study), current=True)
+            return Latest(_review_in_turn(study), current=True)
         _review_later(study)
     return Latest(kept.review if kept else None, current=False)
 
@@ -91,10 +92,15 @@ def _version(study: Study) -> _Version:
     return _Version(study.judgments.count(), events.first(), events.exclude(actor=None).first())
 
 
-def _review(study: Study, *, here: bool) -> "Review":
+def _rows(study: Study) -> int:
+    return study.judgments.count() + study.items.count()
+
+
+def _review(study: Study) -> "Review":
     from surveys.review.measures import review_study
 
     started, version = time.monotonic(), _version(study)
+    here = _rows(study) <= MAX_ROWS_IN_THIS_PROCESS
     review = review_study(study) if here else apart(review_study, study)
     rest_until = started + (time.monotonic() - started) / MAX_BUSY_SHARE
     with _lock:
@@ -105,17 +111,17 @@ def _review(study: Study, *, here: bool) -> "Review":
     return review
 
 
-def _review_apart(study: Study) -> "Review":
+def _review_in_turn(study: Study) -> "Review":
     version = _version(study)
     with _one_at_a_time:
         kept = _kept.get(study.key)
-        return kept.review if kept and kept.version == version else _review(study, here=False)
+        return kept.review if kept and kept.version == version else _review(study)
 
 
 def _review_later(study: Study) -> None:
     def work() -> None:
         try:
-            _review_apart(study)
+            _review_in_turn(study)
         except Exception:
             logger.exception("The review of %s failed", study.name)
         finally:

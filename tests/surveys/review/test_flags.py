@@ -139,6 +139,7 @@ def test_a_study_with_no_judgments_has_an_empty_review(db):
 def test_a_large_study_is_reviewed_in_another_process(transactional_db, monkeypatch):
     share_database(monkeypatch)
     monkeypatch.setattr(latest, "MAX_ROWS_ON_THE_SPOT", 0)
+    monkeypatch.setattr(latest, "MAX_ROWS_IN_THIS_PROCESS", 0)
     monkeypatch.setattr(measures, "pages_frame", lambda _: pytest.fail("Read in this process"))
     study = make_study()
     rater = Person(study).rate_all().rater
