@@ -4,12 +4,14 @@ The rows are written in short transactions to a hidden study. One last transacti
 study its name, or hands its rows to the study that already has the name.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db import DatabaseError, connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -61,6 +63,13 @@ class Staging:
                 Study.objects.filter(pk=self.hidden.pk).delete()
             yield
 
+    def _keep_alive(self, stop: threading.Event) -> None:
+        """Comparing millions of answers with those stored takes long, and writes nothing."""
+        while not stop.wait(_PATIENCE.total_seconds() / 4):
+            with suppress(DatabaseError, InputError):
+                self._show_life()
+            connection.close()
+
     def _show_life(self) -> None:
         own = _hidden_studies().filter(pk=self.hidden.pk).exclude(state=_GIVEN_UP)
         if not own.update(opened_at=timezone.now()):
@@ -87,9 +96,12 @@ def staging_for(study: Study, *, waiting: Callable[[], None]) -> Iterator[Stagin
             break
         waiting()
         time.sleep(0.5)
+    staging, stop = Staging(hidden), threading.Event()
+    threading.Thread(target=staging._keep_alive, args=[stop], daemon=True).start()
     try:
-        yield Staging(hidden)
+        yield staging
     finally:
+        stop.set()
         _discard(_hidden_studies().filter(pk=hidden.pk))
 
 

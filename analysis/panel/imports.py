@@ -62,8 +62,8 @@ def _import(
 
 def _field(option: "Field[Any]") -> forms.Field:
     """Labelled as on the command line, since that is how the readers' messages name it."""
-    shape = option.metadata["metavar"]
-    common = {"label": flag(option.name), "help_text": option.metadata["help"], "required": False}
+    shape, about = option.metadata["metavar"], option.metadata["help"].replace("`", '"')
+    common = {"label": flag(option.name), "help_text": about, "required": False}
     if option.name in _FILE_OPTIONS:
         return forms.FileField(**common)
     if option.type is bool:
@@ -95,6 +95,15 @@ class ImportForm(forms.Form):
     def clean_name(self) -> str:
         return re.sub(r"\s+", "-", self.cleaned_data["name"])
 
+    def options_in_play(self) -> list[str]:
+        """Those that were given, and those that the complaint about the files suggests."""
+        suggested = re.findall(r"--[a-z-]+", " ".join(map(str, self.non_field_errors())))
+        return [
+            name
+            for name in _OPTIONS
+            if flag(name) in suggested or name in self.errors or self[name].value()
+        ]
+
     def options(self) -> dict[str, Any]:
         given = {name: self.cleaned_data[name] for name in _OPTIONS if name not in _FILE_OPTIONS}
         return {
@@ -123,9 +132,10 @@ def import_ratings(request: PanelRequest) -> HttpResponse:
             had = imported.already_stored
             again = f" The study already had {had:,} of those in the files." if had else ""
             messages.success(request, f"Added {imported.added:,} answers.{again}")
-            messages.info(request, " ".join(imported.notes))
             return redirect("overview", imported.study.name)
-    return render(request, "analysis/import.html", {"form": form, "options": list(_OPTIONS)})
+    shown = form.options_in_play()
+    context = {"form": form, "shown": shown, "folded": [o for o in _OPTIONS if o not in shown]}
+    return render(request, "analysis/import.html", context)
 
 
 class _Options(BaseModel):

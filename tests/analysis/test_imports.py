@@ -1,11 +1,13 @@
 import json
+import time
+from datetime import timedelta
 
 import pandas as pd
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 
-from analysis import import_rows
+from analysis import import_rows, staging
 from analysis.importers import ReadOptions, read_features, read_ratings
 from analysis.importers.pages import answer_rows
 from analysis.imports import import_ratings
@@ -224,6 +226,21 @@ def test_an_import_waits_for_another_and_takes_over_once_that_is_silent(clock, s
 
     assert added == [7]
     assert answers(study_ratings(Study.objects.get())) == answers(read_ratings(SCORES))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_import_shows_life_while_it_writes_nothing(monkeypatch):
+    monkeypatch.setattr(staging, "_PATIENCE", timedelta(milliseconds=40))
+    signs = set()
+
+    with staging.staging_for(Study(name="old", stored_spec={}), waiting=pytest.fail):
+        for _ in range(3000):
+            signs.add(Study.objects.get().opened_at)
+            if len(signs) > 1:
+                break
+            time.sleep(0.01)
+
+    assert len(signs) > 1
 
 
 def test_an_excluded_raters_later_work_is_excluded_too():

@@ -5,7 +5,7 @@ from analysis import import_uploads
 from evalsuite.core.jobs import cancel_job, retry_job, run_job
 from evalsuite.core.models import Job
 from surveys.models import Study
-from tests.researchers import Researcher, text, upload
+from tests.researchers import Researcher, soup, text, upload
 
 RATINGS = "prompt,system,rater,wit\np,a,ann,1\np,b,ann,2\n"
 FEATURES = "prompt,system,bleu\np,a,0.5\n"
@@ -66,6 +66,13 @@ def test_a_cancelled_import_can_be_retried(ada, monkeypatch):
     assert (job.state, Study.objects.count()) == ("cancelled", 0)
     retry_job(job)
     assert run_job(job.pk).result["added"] == 2
+
+
+def test_a_complaint_unfolds_the_options_that_it_names(ada):
+    page = ada.submit("/import/", ratings=upload(RATINGS + "p,A,ann,3"), name="old", rater="rater")
+
+    fields = soup(page).select("form > .columns [name]")
+    assert [field["name"] for field in fields] == ["rater", "similar_names"]
 
 
 def test_the_page_says_what_was_read_and_names_no_folder(ada):
