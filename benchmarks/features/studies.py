@@ -11,18 +11,21 @@ from benchmarks._services import wait_until
 from benchmarks._studies import SYSTEMS
 from benchmarks.features._desk import Desk, at_sizes
 
+SMALL = 10
 WORDS = 60
 #: Each interface works on a study of its own, which has the interface's name.
 INTERFACES = ("cli", "panel", "api")
 
 
 def run(*, quick: bool) -> dict[str, object]:
-    return at_sizes(_measure, small=10, large=100 if quick else 3000)
+    return at_sizes(_measure, small=SMALL, large=100 if quick else 3000)
 
 
 def _measure(desk: Desk, prompts: int) -> None:
-    for step in (_create, _edit, _extend, _copy, _open, _invite, _follow, _accounts):
+    for step in (_create, _edit, _extend, _copy, _open, _invite, _follow):
         step(desk, prompts)
+    if prompts == SMALL:
+        _accounts(desk)
 
 
 def _expect(found: object, wanted: object) -> None:
@@ -44,11 +47,16 @@ def _file(desk: Desk, name: str) -> tuple[str, bytes]:
     return name, (desk.home.folder / name).read_bytes()
 
 
-def _panel(desk: Desk, feature: str, path: str, **request: Any) -> None:
-    """Time a form until its work is done, whether or not that takes a job."""
+def _panel(desk: Desk, feature: str, path: str, **request: Any) -> str:
+    """Time a form until it shows its result, whether or not that takes a job. Returns that page."""
     with desk.timing(feature, "panel"):
-        if desk.submit(path, **request).url.path.startswith("/jobs/"):
+        shown = desk.submit(path, **request)
+        if shown.url.path.startswith("/jobs/"):
             desk.finish_jobs()
+            shown = desk.browser.get(
+                desk.api.get(shown.url.path.strip("/")).json()["result"]["path"]
+            )
+    return shown.text
 
 
 def _api(desk: Desk, feature: str, method: str, path: str, **request: Any) -> Any:
@@ -61,9 +69,8 @@ def _create(desk: Desk, prompts: int) -> None:
     for name in INTERFACES:
         desk.home.write_study(name, prompts=prompts, words=WORDS, judges=1)
     _expect("Wrote study.yaml" in desk.command("init", "study", "init", "cli.csv"), True)
-    with desk.timing("init", "panel"):
-        columns = desk.submit("/new/", files={"outputs": _file(desk, "panel.csv")})
-    _expect(f"for {prompts:,} prompts" in columns.text, True)
+    columns = _panel(desk, "init", "/new/", files={"outputs": _file(desk, "panel.csv")})
+    _expect(f"for {prompts:,} prompts" in columns, True)
 
     desk.command("create", "study", "create", "cli.yaml")
     files = {"spec": _file(desk, "panel.yaml"), "outputs": _file(desk, "panel.csv")}
@@ -188,7 +195,7 @@ def _view(desk: Desk, feature: str, path: str, *, showing: str) -> None:
     _expect(showing in desk.browser.get(path).text, True)
 
 
-def _accounts(desk: Desk, prompts: int) -> None:
+def _accounts(desk: Desk) -> None:
     desk.command("add_user", "user", "add", "kim")
     _panel(desk, "add_user", "/accounts/", data={"name": "noor"})
     _expect(len(desk.home.query("SELECT id FROM auth_user")), 3)
