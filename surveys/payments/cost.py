@@ -68,7 +68,7 @@ class Cost:
         against = f", under the target of {money(self.target_hourly_cents)}" if short else ""
         no_fees = "not counted: " + ("set `fee_percent`" if self.platform else "choose a platform")
         return [
-            ("Work", f"{self.pages:,} pages, up to {self.pages_per_rater:,} for each rater"),
+            ("Pages", f"{self.pages:,}, up to {self.pages_per_rater:,} for each rater"),
             ("Time", f"{self.minutes:,} min for each rater, {source[self.minutes_from]}"),
             (
                 "Reward",

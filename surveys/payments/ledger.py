@@ -16,6 +16,7 @@ IN_DOUBT = (State.SENT, State.ACCEPTED)
 UNDER_WAY = (State.PENDING, *IN_DOUBT)
 #: Bonuses settle in minutes. One that does not show after this long is put to a person.
 TIME_TO_SETTLE = timedelta(hours=1)
+_WITH_FEES = Sum(F("amount_cents") + F("fee_cents"))
 
 
 def payments(recruitment: Recruitment) -> QuerySet[Payment]:
@@ -34,11 +35,18 @@ def needing_a_person(lines: QuerySet[Payment]) -> QuerySet[Payment]:
 
 def total_cents(lines: QuerySet[Payment]) -> int:
     """With fees."""
-    return int(lines.aggregate(total=Sum(F("amount_cents") + F("fee_cents")))["total"] or 0)
+    return int(lines.aggregate(total=_WITH_FEES)["total"] or 0)
 
 
 def spent_cents(recruitment: Recruitment) -> int:
     return total_cents(payments(recruitment).filter(state=State.PAID))
+
+
+def spent_in_words(study: Study) -> str:
+    """Such as "$12.00 and £3.50", with fees. Empty if nothing has been paid."""
+    paid = study_payments(study).filter(state=State.PAID).order_by("currency")
+    totals = paid.values_list("currency").annotate(cents=_WITH_FEES)
+    return " and ".join(show(cents, currency) for currency, cents in totals)
 
 
 def committed_cents(recruitment: Recruitment, *, more_raters: int = 0) -> int:

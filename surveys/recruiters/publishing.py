@@ -14,6 +14,7 @@ from evalsuite.core.errors import InputError
 from surveys.locking import study_lock
 from surveys.models import Study
 from surveys.payments import ledger
+from surveys.payments.bonuses import paying_platform
 from surveys.payments.cost import Cost, price
 from surveys.payments.money import show, to_cents, to_units
 from surveys.payments.workload import study_workload
@@ -133,8 +134,8 @@ def quote(study: Study, terms: Recruiting, *, stand_in: str = "") -> Quote:
             if account.currency != cost.currency:
                 raise InputError(
                     f"This {recruiter.title} account pays in {account.currency}, and the study is "
-                    f"priced in {cost.currency}. Set `currency: {account.currency}`, and check "
-                    "the hourly rate."
+                    f"priced in {cost.currency}. Set `currency: {account.currency}` in the "
+                    "terms (under `recruiting`, or in a --terms file), and check the hourly rate."
                 )
             cost, balance = replace(cost, fee_cents=account.fee_cents), account.available_cents
     except InputError as error:
@@ -233,6 +234,7 @@ def remove_listings(recruitment: Recruitment, *, actor: User | None = None) -> N
 
 
 def set_budget(recruitment: Recruitment, cents: int, *, actor: User | None = None) -> None:
+    paying_platform(recruitment)
     with study_lock(recruitment.study_id):
         recruitment.refresh_from_db()
         committed = ledger.committed_cents(recruitment)

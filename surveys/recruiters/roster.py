@@ -1,5 +1,6 @@
 """Confirm a link-based panel's raters against the list of ids that the panel exports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,12 +60,10 @@ def _listed_ids(path: Path, ours: set[str], *, column: str | None) -> tuple[str,
     """The column that holds our raters' ids, and those of them that are in it."""
     table = read_table(path)
     columns = [table.column(column, given_as="--column")] if column else table.columns
-    found = {
-        key: ours & {text.strip().casefold() for text in table.distinct(key)[1]} for key in columns
-    }
+    found = {key: ours & _spellings(table.distinct(key)[1]) for key in columns}
     # A bare list of ids has no header, so its first id is read as one.
     if len(table.columns) == 1:
-        found[columns[0]] |= ours & {columns[0].strip().casefold()}
+        found[columns[0]] |= ours & _spellings(columns)
     matching = [key for key in columns if found[key]]
     if not matching:
         raise InputError(
@@ -77,3 +76,9 @@ def _listed_ids(path: Path, ours: set[str], *, column: str | None) -> tuple[str,
             "right one with --column."
         )
     return matching[0], found[matching[0]]
+
+
+def _spellings(cells: Iterable[str]) -> set[str]:
+    """SONA's codes are numbers, which pandas saves as 20411.0 if their column has a gap."""
+    ids = {cell.strip().casefold() for cell in cells}
+    return ids | {given.removesuffix(".0") for given in ids}

@@ -40,12 +40,14 @@ def review(name: StudyName, as_json: JsonFlag = False) -> None:
 
 def _described(row: dict[str, Any]) -> str:
     took = f" in {row['seconds'] / 60:.1f} min" if row["seconds"] else ""
-    fate = f"Paid by default at {row['paid_by_default_at']}." if row["paid_by_default_at"] else ""
+    fate = "the platform pays in the end" if row["state"] == "submitted" else "it is not paid"
+    if row["paid_by_default_at"]:
+        fate = f"we pay at {row['paid_by_default_at']}"
     asked = "Asked to return it. " if row["return_requested"] else ""
     return (
-        f"{row['rater']}: {row['doubt']}\n  {row['pages']} pages{took}, {row['valid_pages']} "
-        f"valid; failed {row['checks_failed']} of {row['checks_seen']} checks. "
-        f"{asked}{fate or 'Waits for you.'}"
+        f"{row['rater']}: {row['doubt']}\n  Pages: {row['pages']}{took}, {row['valid_pages']} "
+        f"valid. Checks failed: {row['checks_failed']} of {row['checks_seen']}. "
+        f"{asked}If you do nothing, {fate}."
     )
 
 
@@ -159,17 +161,19 @@ def ledger(
         return print_json(rows)
     for row in rows:
         amount, fee = (show(row[key], row["currency"]) for key in ("amount_cents", "fee_cents"))
-        who = f"{row['rater']:<8} {row.get('worker_id', '')}"
+        who = f"{row['rater']:<8} {row.get('worker_id', '')}".rstrip()
         print(
             f"{row['payment']:>5}  {row['kind']:<11} {amount:>9} + {fee:<7} {row['state']:<9} {who}"
         )
+    print(f"Paid, with fees: {books.spent_in_words(study) or 'nothing yet'}.")
     for stuck in books.needing_a_person(books.study_payments(study)):
+        fate = "refused" if stuck.state == "refused" else "never confirmed"
         print(
-            f"\nPayment {stuck.pk}, {books.described(stuck)}, is {stuck.state}. {stuck.problem}\n"
-            f"Look at the platform's site, then: evalsuite crowd resolve {name} {stuck.pk} "
-            "paid|resend|cancel"
+            f"\nPayment {stuck.pk}, {books.described(stuck)}, was {fate}. {stuck.problem}\n"
+            "Look at the platform's site (--platform-ids shows whom to look for), then:\n"
+            f"  evalsuite crowd resolve {name} {stuck.pk} paid|resend|cancel"
         )
-    return None if rows else print("Nothing has been paid yet.")
+    return None
 
 
 @app.command(rich_help_panel=PAYING)

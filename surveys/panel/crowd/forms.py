@@ -91,8 +91,16 @@ class RefusalForm(forms.Form):
     category = forms.ChoiceField()
     message = forms.CharField(label="Message to the rater", widget=forms.Textarea({"rows": 4}))
 
-    def __init__(self, *args: Any, platform: Platform, **options: Any) -> None:
+    def __init__(self, *args: Any, platform: Platform, late: bool, **options: Any) -> None:
         super().__init__(*args, **options)
+        if late:
+            # The platform is done with timed-out work, so there is nobody to tell.
+            self.fields["decision"] = forms.ChoiceField(
+                choices=[("reject", "")], initial="reject", widget=forms.HiddenInput
+            )
+            self.fields["message"].label = "Why it is left out and not paid, for your own records"
+            del self.fields["category"]
+            return
         returning = [("return", "Ask them to return it, which does not harm their record")]
         self.fields["decision"] = forms.ChoiceField(
             choices=[*(returning if platform.asks_for_returns else []), ("reject", "Reject it")],

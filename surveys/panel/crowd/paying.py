@@ -49,7 +49,8 @@ def review_queue(request: PanelRequest, study: Study) -> HttpResponse:
         "rows": rows,
         "rejected": rejected,
         "waiting": list(zip(rows, review.review_rows(list(rows)), strict=True)),
-        "by_default": review.queue(study).exclude(pay_at=None).count(),
+        "by_default": (by_default := review.queue(study).exclude(pay_at=None).count()),
+        "pay_all": f"Pay the {by_default:,} due anyway",
         "rules": review.rules_for(study),
     }
     return render(request, "recruiters/review.html", context)
@@ -83,7 +84,8 @@ def review_approve(request: PanelRequest, study: Study, submission: Submission) 
 )
 def review_refuse(request: PanelRequest, study: Study, submission: Submission) -> HttpResponse:
     platform = bonuses.paying_platform(submission.recruitment)
-    form = form_for(request, RefusalForm, platform=platform)
+    late = submission.state == Submission.State.TIMED_OUT
+    form = form_for(request, RefusalForm, platform=platform, late=late)
     if form.is_valid():
         with errors_in(form):
             chosen = form.cleaned_data
@@ -95,7 +97,11 @@ def review_refuse(request: PanelRequest, study: Study, submission: Submission) -
                 actor=request.user,
             )
             return redirect("review_queue", study.name)
-    context = {"form": form, "row": review.review_rows([submission])[0], "rules": platform.rules}
+    context = {
+        "form": form,
+        "row": review.review_rows([submission])[0],
+        "rules": () if late else platform.rules,
+    }
     return render(request, "recruiters/refuse.html", context)
 
 
@@ -116,6 +122,7 @@ def payments(request: PanelRequest, study: Study) -> HttpResponse:
             for line in rows
         ],
         "stuck": [(line, ledger.described(line)) for line in ledger.needing_a_person(lines)[:50]],
+        "spent": ledger.spent_in_words(study),
         "top_up": top_up,
         "top_up_total": show(top_up.total_cents, recruitment.currency),
         "top_up_confirm": to_units(top_up.total_cents),

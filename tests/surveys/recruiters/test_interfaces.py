@@ -74,6 +74,7 @@ def test_the_panel_publishes_reviews_and_pays(prolific, study, ada, clock):
     prolific.sync()
 
     page = ada.get(f"{base}/payments/")
+    assert "$4.29 paid, with fees" in text(page)
     assert "was never confirmed" in text(page) and not soup(page).select("main b")
     ada.post(f"{base}/payments/{slow.submission.payments.last().pk}/", {"resolution": "resend"})
     ada.post(f"{base}/recruiting/steer/", {"state": "stopped"})
@@ -82,6 +83,19 @@ def test_the_panel_publishes_reviews_and_pays(prolific, study, ada, clock):
     assert careless.rater.name in text(ada.get(f"{base}/review/?show=rejected"))
     assert prolific.vacant == 0
     assert slow.turn.worker not in ada.get(f"{base}/payments/ledger.csv").text
+
+
+def test_declining_to_pay_timed_out_work_promises_no_message(prolific, study, ada, clock):
+    prolific.publish(study)
+    late = prolific.worker().rate_all()
+    clock.advance(hours=1)
+    prolific.sync()
+    refuse = f"/studies/s/review/{late.submission.pk}/"
+
+    assert "Message to the rater" not in text(ada.get(refuse))
+    ada.submit(refuse, message="Asked them to return it by message.")
+
+    assert late.submission.rater.barred and late.submission.pay_at is None
 
 
 def test_the_api_publishes_reviews_and_pays(mturk, study, ada):
@@ -160,7 +174,7 @@ def test_the_command_line_publishes_reviews_and_pays(prolific, study, tmp_path, 
 
     assert prolific.paid("bonus") == [100, 100, 150] and prolific.vacant == 0
     assert status["spent_cents"] == prolific.platform.spent_cents
-    assert crowd("ledger", "s").count("paid") == 5
+    assert crowd("ledger", "s").count("paid") == 5 and "fees: $10.72." in crowd("ledger", "s")
     assert json.loads(crowd("ledger", "s", "--out", tmp_path / "paid.csv", "--json"))["rows"] == 5
 
 

@@ -94,6 +94,7 @@ def test_a_roster_can_come_late_and_must_be_clear(db, tmp_path, clock):
         path.write_text(content)
         with pytest.raises(InputError, match=fault):
             confirm_ids(recruitment.study, path)
+    path.write_text("n,code\n1,2.0\n")
     confirm_ids(recruitment.study, path, column="code")
     assert progress(recruitment.study).valid == 2
 
@@ -126,3 +127,18 @@ def test_a_report_does_not_give_away_the_completion_code(db):
     visitor(recruitment, id="ann").rate_all()
 
     assert "SECRET" not in str(study_ratings(recruitment.study).source)
+
+
+def test_a_roster_does_not_count_one_person_twice_across_two_publications(db, tmp_path):
+    first = publish()
+    visitor(first, id="ann").rate_all()
+    publishing.change_recruiting(first, "stopped")
+    offer = publishing.quote(first.study, publishing.terms_for(first.study))
+    second = publishing.publish(offer, confirmed_cents=offer.budget_cents)
+    for given in ("ann", "bob"):
+        visitor(second, id=given).rate_all()
+    (tmp_path / "roster.csv").write_text("id\nann\nbob\n")
+
+    confirm_ids(first.study, tmp_path / "roster.csv")
+
+    assert progress(first.study).valid == 4
