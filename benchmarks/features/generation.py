@@ -177,8 +177,8 @@ def _train(desk: Desk, size: int) -> None:
     _expect(all(pairs.values()), "generate rescorers")
     mixture = _ask(desk, "weights", "weights", "tales", "--max-tokens", 60)["all"]
     _expect(len(mixture["weights"]) == 5, "generate weights")
-    options = "--model", "bart", "--causal", "gpt2", "--architecture", "causal"
-    table = _ask(desk, "accuracy", "accuracy", "tales", *options, "--all-parts", "--folds", 2)
+    chosen = "--model", "bart", "--causal", "gpt2", "--architecture", "causal"
+    table = _ask(desk, "accuracy", "accuracy", "tales", *chosen, "--all-parts", "--folds", 2)
     _expect(len(table) == 5, "generate accuracy")
     common = "--prompts", "prompts.txt", "--max-tokens", 60, "--plot-tokens", 60
     for feature, model, systems in (("study_system", "tales", 3), ("study_local", "gpt2", 1)):

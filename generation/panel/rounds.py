@@ -49,7 +49,9 @@ def _required(campaign: Campaign | None) -> Campaign:
 
 
 @page(
-    "studies/<study>/rounds/", methods=GET_AND_POST, link=Tab("Rounds", "Results", 80, _has_rounds)
+    "studies/<study>/rounds/",
+    methods=GET_AND_POST,
+    link=Tab("Rounds", "Results", 80, _has_rounds, in_drafts=True),
 )
 def rounds(request: PanelRequest, study: Study) -> HttpResponse:
     if campaign := _campaign(request, study):

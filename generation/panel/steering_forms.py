@@ -91,8 +91,8 @@ class SearchForm(WritingForm):
         ],
     )
     candidates = forms.IntegerField(initial=8, min_value=2, help_text="For each prompt.")
-    population = forms.IntegerField(initial=8, min_value=2)
-    generations = forms.IntegerField(initial=4, min_value=1)
+    population = forms.IntegerField(initial=8, min_value=2, help_text="Settings tried at a time.")
+    generations = forms.IntegerField(initial=4, min_value=1, help_text="After the first.")
     force = forms.BooleanField(label="Run even on a fit that loses to the mean", required=False)
 
 
@@ -100,7 +100,9 @@ class SteeringForm(SearchForm, PromptsForm):
     method = forms.ChoiceField(
         label="Fit to use", required=False, choices=[("", "As fitted"), *METHODS]
     )
-    name = forms.CharField(label="Name of the new study", required=False, max_length=80)
+    name = forms.CharField(
+        label="Name of the new study", required=False, max_length=80, help_text="Optional."
+    )
 
 
 class RoundsForm(SearchForm):

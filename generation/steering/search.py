@@ -83,6 +83,7 @@ class Steered:
     #: The settings that evolution chose, and the front that it chose from.
     genome: Genome
     front: list[Individual]
+    notes: list[str]
 
     def summary(self) -> dict[str, Any]:
         overall, rivals = self.selection.scored.overall, self.selection.random
@@ -111,7 +112,7 @@ class Steered:
                 }
                 for each in self.front
             ],
-            "notes": self.selection.summary()["cautions"],
+            "notes": [*self.notes, *self.selection.summary()["cautions"]],
         }
 
 
@@ -127,12 +128,18 @@ def steer(
     write = partial(_draws, notebook, author, steering.seed)
     front: list[Individual] = []
     genome: Genome = {}
+    notes = []
     if steering.search == "evolve":
         front = _evolve(notebook, author, steering, surrogate, prompts)
         objectives = pd.DataFrame(
             [each.objectives for each in front], columns=[*surrogate.criteria]
         )
         genome = front[int(surrogate.overall(objectives).argmax())].genome
+        if genome == {name: gene.default for name, gene in author.genes.items()}:
+            notes.append(
+                "Evolution found no better settings than those it began with, so the two sides "
+                "differ only by chance. Rating them would show nothing."
+            )
     count = steering.candidates if steering.search == "best-of-n" else 1
     draws = write(prompts, [f"candidate {n + 1}" for n in range(count)], genome)
     draws |= write(prompts, [UNSTEERED], {})
@@ -148,7 +155,7 @@ def steer(
         )
     unsteered = pd.Series(rivals.index, index=rivals["prompt_id"])
     selection = Selection(surrogate, scored, best.astype(int), unsteered, steering.seed)
-    return Steered(selection, [provenance(output) for output in written], genome, front)
+    return Steered(selection, [provenance(output) for output in written], genome, front, notes)
 
 
 def _evolve(

@@ -57,7 +57,8 @@ def measure_file(
         progress(len(rows), len(frame))
     keys = [key for key in ("prompt_id", "prompt") if key in outputs.columns]
     features = frame[[*keys, "system"]].join(pd.DataFrame([*rows.values()], [*rows], dtype=float))
-    notes = [note for note in outputs.notes if not note.startswith(("Features", "Columns not"))]
+    unused = ("Features", "Prompt attributes", "Columns not")
+    notes = [note for note in outputs.notes if not note.startswith(unused)]
     notes += [f"Plots from {plot_column!r}."] if plot_column else []
     return Measured(systems, features, tuple(notes))
 

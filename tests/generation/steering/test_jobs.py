@@ -168,6 +168,15 @@ def test_evolution_finds_the_settings_that_the_surrogate_likes(endpoint):
     assert job.total == 6 * 5 * 2 + 24
 
 
+def test_evolution_that_finds_nothing_says_that_there_is_nothing_to_rate(endpoint):
+    endpoint.answer = lambda request: f"Tale {request['seed']}"
+    steering = Steering(model=endpoint.model, search="evolve", population=2, generations=1)
+
+    result, _ = finish(start_steering(liking(length=1), steering, prompts=PROMPTS[:2]))
+
+    assert "no better settings" in result["notes"][0]
+
+
 def test_evolution_moves_a_story_systems_weights(toy_system):
     options = WritingOptions(plot_tokens=10, max_tokens=8, temperature=1.5)
     steering = Steering(
