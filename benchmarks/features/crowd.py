@@ -184,22 +184,17 @@ def _look(desk: Desk, platform: "StandIn") -> None:
     # Prolific shows a bonus only at the sync after the one that sent it.
     desk.api.post("studies/paid/recruiting/sync")
     spent, lines = platform.spent_cents, len(platform.transfers)
-    for feature, path, document, shown in [
-        ("cost", "cost", lambda found: found["raters"] == lines // 3, None),
-        (
-            "status",
-            "recruiting",
-            lambda found: found["spent_cents"] == spent,
-            f"{spent / 100:,.2f}",
-        ),
+    for feature, path, key, expected in [
+        ("cost", "cost", "raters", lines // 3),
+        ("status", "recruiting", "spent_cents", spent),
     ]:
-        printed = desk.command(feature, "crowd", feature, "paid", "--json")
+        printed = json.loads(desk.command(feature, "crowd", feature, "paid", "--json"))
         with desk.timing(feature, "api"):
             answered = desk.api.get(f"studies/paid/{path}").json()
-        _check(document(json.loads(printed)) and document(answered), feature)
-        if shown:
-            with desk.timing(feature, "panel"):
-                _check(shown in desk.browser.get(f"/studies/paid/{path}/").text, feature)
+        _check(printed[key] == answered[key] == expected, feature)
+    with desk.timing("status", "panel"):
+        page = desk.browser.get("/studies/paid/recruiting/").text
+    _check(f"{spent / 100:,.2f}" in page, "status.panel")
 
     rows = json.loads(desk.command("ledger", "crowd", "ledger", "paid", "--json"))
     _check(sum(row["amount_cents"] + row["fee_cents"] for row in rows) == spent, "ledger.cli")
