@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 from typing import Literal
 
@@ -181,12 +182,15 @@ class Table:
         return f"<p><b>{escape(self.title)}</b></p>{frame.to_html(index=False)}"
 
 
+# In a long table most cells repeat another.
+@lru_cache(maxsize=4096)
 def latex_text(text: str) -> str:
     """Letters of other scripts are kept, and need XeLaTeX or LuaLaTeX with a font that has them."""
     plain = _one_line(unicodedata.normalize("NFC", text))
     return re.sub("-(?=-)", "-\0", plain).translate(_LATEX_TABLE)
 
 
+@lru_cache(maxsize=4096)
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _one_line(text))
 

@@ -48,7 +48,7 @@ _WHOLE: dict[str, Callable[[bytes], bool]] = {
 
 def run(*, quick: bool) -> dict[str, object]:
     if not quick:
-        return at_sizes(_measure, small=20, large=10_000)
+        return at_sizes(_measure, small=20, large=5000)
     # Most of a small run is the start-up of its commands, which a second size would only repeat.
     with open_desk() as desk:
         _measure(desk, 20)
