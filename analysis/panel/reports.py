@@ -2,8 +2,9 @@
 
 import gzip
 import io
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django import forms
@@ -13,6 +14,7 @@ from django.shortcuts import redirect, render
 from ninja import Query, Schema, Status
 
 from analysis.models import StoredReport
+from evalsuite.core.apart import apart
 from evalsuite.core.errors import InputError
 from evalsuite.core.models import AuditEvent
 from surveys.models import Study
@@ -38,8 +40,12 @@ from surveys.studies import draft_pairwise
 if TYPE_CHECKING:
     from analysis.reports import Report, ReportSettings
 
+T = TypeVar("T")
+
 #: A larger study's report is made by a job.
 MAX_JUDGMENTS_ON_THE_SPOT = 1000
+#: A request that must answer with a larger study's report or bundle waits for another process.
+MAX_JUDGMENTS_IN_PROCESS = 5000
 FOLLOWED_SYSTEMS = 3
 # The page carries its scripts inline, so it gets an origin of its own, with no cookie or network.
 SANDBOX_POLICY = (
@@ -193,7 +199,12 @@ def _as_file(report: "Report", study: Study, suffix: str) -> HttpResponse:
 def report_bundle(request: PanelRequest, study: Study) -> HttpResponse:
     from analysis.reporting import study_bundle
 
-    return download(study_bundle(study, actor=request.user), f"{study.name}-data.zip")
+    pack = partial(study_bundle, study, actor=request.user)
+    return download(_sparing_raters(study, pack), f"{study.name}-data.zip")
+
+
+def _sparing_raters(study: Study, work: Callable[[], T]) -> T:
+    return apart(work) if study.judgments.count() > MAX_JUDGMENTS_IN_PROCESS else work()
 
 
 @page("studies/<study>/reports/pairwise/", methods=POST)
@@ -222,8 +233,8 @@ def get_report(
     """The report of the study as it now stands. For a large study, POST to `reports` instead."""
     from analysis.reporting import study_report
 
-    made = study_report(study, _settings(**dict(settings)), actor=request.user)
-    return _as_file(made, study, format)
+    make = partial(study_report, study, _settings(**dict(settings)), actor=request.user)
+    return _as_file(_sparing_raters(study, make), study, format)
 
 
 @endpoint(

@@ -10,7 +10,7 @@ from evalsuite.core.models import Job
 from surveys.exclusions import exclude_rater
 from surveys.models import Study
 from tests.factories import Person, fill_study, make_study
-from tests.researchers import Researcher, soup, text, upload
+from tests.researchers import Researcher, share_database, soup, text, upload
 
 SCORES = {"a": 2, "b": 5, "c": 1, "d": 4}
 
@@ -66,6 +66,20 @@ def test_the_full_report_is_sandboxed_and_each_form_downloads(ada, study):
     )
     assert zipfile.is_zipfile(io.BytesIO(ada.get("/studies/s/reports/data.zip").content))
     assert "between 1e-12 and 0.5" in text(ada.post("/studies/s/reports/", {"alpha": "5"}))
+
+
+def test_a_large_studys_bundle_is_packed_in_another_process(transactional_db, monkeypatch):
+    share_database(monkeypatch)
+    ada = Researcher()
+    study = fill_study(make_study(name="s", owner=ada.user))
+    here = ada.get("/studies/s/reports/data.zip").content
+    monkeypatch.setattr(reports, "MAX_JUDGMENTS_IN_PROCESS", 0)
+    monkeypatch.setattr("analysis.reporting.study_ratings", lambda _: pytest.fail("Read here"))
+
+    elsewhere = ada.get("/studies/s/reports/data.zip").content
+
+    first, second = (zipfile.ZipFile(io.BytesIO(z)).read("ratings.csv") for z in (here, elsewhere))
+    assert first == second and first.count(b"\n") > study.judgments.count()
 
 
 def test_a_large_studys_report_is_a_job_that_leads_to_it(ada, study, monkeypatch):
