@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import eval_hermitenorm, factorial, ndtri
 
-from analysis.stats.arrays import Codes, Floats
+from analysis.stats.arrays import Codes, Floats, totals
 from evalsuite.core.errors import InputError
 
 Kind = Literal["likert", "pairwise"]
@@ -65,11 +65,18 @@ class Assumptions:
         return 1 - self.ties - self.difference**2 if self.kind == "pairwise" else self.sd**2
 
     def draw(self, prompt: Codes, rater: Codes, runs: int, rng: np.random.Generator) -> Floats:
-        """The answers of these raters on these prompts, a row for each run of the study."""
+        """The answers of these raters on these prompts, a row for each run of the study.
+
+        Each run is a fair draw, but their totals are spread evenly, which steadies a simulation.
+        """
         of_prompt, of_rater = self.latent_shares
         felt: Floats = rng.normal(0, np.sqrt(1 - of_prompt - of_rater), (runs, len(prompt)))
         felt += rng.normal(0, np.sqrt(of_prompt), (runs, prompt.max() + 1))[:, prompt]
         felt += rng.normal(0, np.sqrt(of_rater), (runs, rater.max() + 1))[:, rater]
+        with_total = 1 + of_prompt * (totals(prompt)[prompt] - 1)
+        with_total += of_rater * (totals(rater)[rater] - 1)
+        total = ndtri((rng.permutation(runs) + rng.random(runs)) / runs) * np.sqrt(with_total.sum())
+        felt += np.outer(total - felt.sum(axis=1), with_total / with_total.sum())
         if self.kind == "pairwise":
             loses, wins = self._thresholds
             return np.where(felt > wins, 1.0, np.where(felt < loses, -1.0, 0.0))

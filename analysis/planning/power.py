@@ -26,12 +26,14 @@ MAX_JUDGMENTS = 50_000
 _JUDGES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 _PAGES = (1, 2, 3, 5, 10, 20, 50)
 _LOOKS = (1, 5)
+# With fewer, the first looks can hardly stop, and normal theory would overrate the saving.
+_RATERS_PER_LOOK = MIN_RATERS + 1
 # Exact tests and estimated variances need about this much more drift than normal theory says.
 _FIRST_DEMAND = 1.08
 # A recommendation aims this much of the way from the target to 1, for the simulation's own error.
 _SPARE = 0.05
 # The tests that one simulation may run, and the answers that they may read in all.
-_TESTS, _ANSWERS = 1400, 6_000_000
+_TESTS, _ANSWERS = 900, 6_000_000
 # Normal theory can bridge this gap in power, in a design with at least this many prompts.
 _NEAR, _SMOOTH_PROMPTS = 0.08, 60
 
@@ -89,7 +91,7 @@ def _simulate(
     assumptions: Assumptions, design: Design, rng: np.random.Generator, effort: float = 1
 ) -> Outlook:
     tests = min(_TESTS, _ANSWERS // (design.prompts * design.judges))
-    runs = np.clip(tests / (1 + 0.5 * design.looks), 100, 600)
+    runs = np.clip(tests / (1 + 0.5 * design.looks), 100, 250)
     return simulate(assumptions, design, runs=ceil(runs * effort), rng=rng)
 
 
@@ -193,20 +195,18 @@ def _shapes(asked: Design) -> Iterator[Design]:
 def _sized(
     assumptions: Assumptions, shape: Design, target: float, demand: float, max_prompts: int | None
 ) -> Design | None:
-    """With the fewest prompts that reach the target, and enough raters by the second look."""
+    """With the fewest prompts that reach the target, if that brings enough raters to each look."""
     needed = demand * _drift_for(target, replace(shape.rule, needs_raters=True))
 
     def enough(prompts: int) -> bool:
         design = replace(shape, prompts=prompts)
         raters = ceil(design.pages / design.pages_per_rater)
-        return (
-            raters >= MIN_RATERS * max(design.looks / 2, 2)
-            and _drift(assumptions, design) >= needed
-        )
+        return raters >= 2 * MIN_RATERS and _drift(assumptions, design) >= needed
 
     most = min(max_prompts or MAX_JUDGMENTS, MAX_JUDGMENTS // shape.judges)
     prompts = bisect_left(range(most + 1), True, lo=MIN_PROMPTS, key=enough)
-    return replace(shape, prompts=prompts) if prompts <= most else None
+    design = replace(shape, prompts=prompts)
+    return design if prompts <= most and design.raters >= _RATERS_PER_LOOK * design.looks else None
 
 
 def _drift(assumptions: Assumptions, design: Design) -> float:

@@ -218,7 +218,7 @@ def _test(
         # The declared pairs are a family of their own. Any others are corrected among all.
         decided: dict[Pair, tuple[Track, Decision]] = {}
         for family in [pairs] if pairs == declared else [pairs, declared]:
-            tracks = weigh_family([compared[pair] for pair in family])
+            tracks = weigh_family([compared[pair] for pair in family], rule)
             decided |= zip(family, zip(tracks, decide(tracks, rule), strict=True), strict=True)
         span = 1 if spec.kind == "pairwise" else criterion.bounds[1] - criterion.bounds[0]
         for pair, (track, decision) in decided.items():

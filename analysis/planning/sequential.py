@@ -58,15 +58,25 @@ class Decision:
 Track = Sequence[Evidence]
 
 
-def weigh(comparison: Comparison) -> Evidence:
+def for_early_look(estimate: Estimate, *, slack: float = 1) -> Estimate:
+    """Raters who look alike by chance are given more degrees of freedom than their number, and
+    repeated looks would pick such a moment out. So their number, times `slack`, is the limit."""
+    if estimate.df is None or estimate.components is None:
+        return estimate
+    return replace(estimate, df=min(estimate.df, slack * estimate.components.raters_df))
+
+
+def weigh(comparison: Comparison, *, last: bool) -> Evidence:
     """The smallest level at which a report would call this comparison significant, as a z."""
+    if comparison.rater_aware and not last:
+        comparison = replace(comparison, difference=for_early_look(comparison.difference))
     [verdict] = verdicts([comparison], alpha=1.0)
     p = max(verdict.p_holm, verdict.p_interval_holm, 1e-300) if verdict.significant else 1.0
     z = copysign(float(ndtri(p / 2)), comparison.difference.value)
     return Evidence(z, comparison.difference, comparison.n, comparison.rater_aware)
 
 
-def weigh_family(family: Sequence[Sequence[Comparison]]) -> list[Track]:
+def weigh_family(family: Sequence[Sequence[Comparison]], rule: Rule) -> list[Track]:
     """Weigh each pair at each of its looks. As in a report, pairs that have reached the same
     look share what they show of how much raters differ."""
     tracks: list[list[Evidence]] = [[] for _ in family]
@@ -74,7 +84,8 @@ def weigh_family(family: Sequence[Sequence[Comparison]]) -> list[Track]:
         reached = {k: looks[look] for k, looks in enumerate(family) if look < len(looks)}
         estimates = as_family([each.difference for each in reached.values()])
         for (k, comparison), estimate in zip(reached.items(), estimates, strict=True):
-            tracks[k].append(weigh(replace(comparison, difference=estimate)))
+            pooled = replace(comparison, difference=estimate)
+            tracks[k].append(weigh(pooled, last=look == rule.looks - 1))
     return list(tracks)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from analysis.planning.assumptions import Assumptions
 from analysis.planning.boundaries import boundary
@@ -14,7 +15,9 @@ from surveys.spec.stopping import Stopping
 
 _DEFAULT_RULE = Stopping()
 # Stratifying draws this many studies for each one that is tested, within a limit on memory.
-_POOL, _POOL_ANSWERS = 25, 4_000_000
+_POOL, _POOL_ANSWERS = 25, 3_000_000
+# About what the report's allowance for few raters adds to their share of a variance.
+_RATERS_WEIGHT = 1.3
 
 
 @dataclass(frozen=True)
@@ -110,10 +113,11 @@ def lay_out(design: Design, rng: np.random.Generator) -> Layout:
 
 def run_trial(answers: Floats, layout: Layout, rule: Rule) -> Trial:
     """Scores of two systems on one page are tested by their difference, just as choices are."""
-    track = []
+    track: list[Evidence] = []
     for end in layout.ends:
         raters = sampled_raters(layout.rater[:end])
-        track.append(weigh(compare_choices(answers[:end], layout.prompt[:end], raters)))
+        comparison = compare_choices(answers[:end], layout.prompt[:end], raters)
+        track.append(weigh(comparison, last=len(track) == rule.looks - 1))
         [decision] = decide([track], rule)
         if decision.status != "open":
             break
@@ -125,12 +129,12 @@ def simulate(
 ) -> Outlook:
     """Test an even spread of many drawn studies, from the weakest evidence to the strongest.
 
-    That is about as precise as testing five times as many at random.
+    That is at least as precise as testing five times as many at random.
     """
     layout, rule = lay_out(design, rng), design.rule
     step = int(np.clip(_POOL_ANSWERS // (runs * len(layout.prompt)), 1, _POOL))
     pool = assumptions.draw(layout.prompt, layout.rater, runs * step, rng)
-    spread = np.argsort(_strength(pool, layout))[step // 2 :: step]
+    spread = np.argsort(_strength(pool, layout, rule))[step // 2 :: step]
     trials = [run_trial(pool[index], layout, rule) for index in spread]
     wanted = np.sign(assumptions.difference)
     power = np.mean([trial.sign != 0 and trial.sign != -wanted for trial in trials])
@@ -145,10 +149,26 @@ def expected_pages(stops: Floats, pages: Floats, design: Design) -> float:
     return float(np.diff(all_stopped, prepend=0) @ pages)
 
 
-def _strength(pool: Floats, layout: Layout) -> Floats:
+def _strength(pool: Floats, layout: Layout, rule: Rule) -> Floats:
     """A quick stand-in for each study's test statistic. It only has to put them in order."""
-    limits = boundary(len(layout.ends))
-    weighted = pool / totals(layout.prompt)[layout.prompt]
-    sums = weighted.cumsum(axis=1)[:, np.array(layout.ends) - 1]
-    strength: Floats = np.abs(sums * limits.weights / np.sqrt(limits.fractions)).max(axis=1)
+    limits = boundary(rule.looks)
+    z = np.column_stack(
+        [_rough_z(pool[:, :end].T, layout.prompt[:end], layout.rater[:end]) for end in layout.ends]
+    )
+    futile = z < limits.futile_below(rule.alpha, rule.futility)
+    strength: Floats = (z * limits.weights * (futile.cumsum(axis=1) <= futile)).max(axis=1)
     return strength
+
+
+def _rough_z(answers: Floats, prompt: Codes, rater: Codes) -> Floats:
+    """Of each column of answers."""
+    weight, rows = 1 / totals(prompt)[prompt], np.arange(len(prompt))
+    total = weight @ answers
+    errors = np.subtract(answers, total / weight.sum(), order="C")
+    by_prompt, by_rater, by_answer = (
+        ((csr_array((weight, (codes, rows))) @ errors) ** 2).sum(axis=0)
+        for codes in (prompt, rater, rows)
+    )
+    variance = by_prompt + _RATERS_WEIGHT * np.maximum(by_rater - by_answer, 0)
+    z: Floats = np.abs(total) / np.sqrt(variance + 1e-12)
+    return z

@@ -19,10 +19,9 @@ from evalsuite.core.errors import InputError
 from surveys.models import Study
 from surveys.payments.cost import price
 from surveys.payments.workload import Workload, study_workload
-from surveys.spec import StudySpec
 from surveys.spec.recruiting import Recruiting
 from surveys.spec.stopping import MIN_PROMPTS, Stopping
-from surveys.studies import revise_draft
+from surveys.studies import changed_spec, revise_draft
 
 if TYPE_CHECKING:
     from analysis.planning.pilot import Pilot
@@ -216,12 +215,11 @@ def _plan_notes(plan: power.Plan, limit: int | None) -> list[str]:
 def apply_plan(study: Study, changes: Mapping[str, Any], *, actor: User | None = None) -> None:
     """Give a draft these keys, as in `StudyPlan.changes`. A rule that stays keeps its settings."""
     keys = study.spec.model_dump(mode="json", exclude_unset=True)
-    merged = keys | {
+    merged = {
         key: (keys.get(key) or {}) | value if isinstance(value, dict) else value
         for key, value in changes.items()
     }
-    kept = {key: value for key, value in merged.items() if value is not None}
-    revise_draft(study, spec=validate(kept, StudySpec, source=study.name), actor=actor)
+    revise_draft(study, spec=changed_spec(study.spec, merged), actor=actor)
 
 
 def pilot_ratings(study: Study, *, actor: User | None = None) -> "Ratings":

@@ -118,7 +118,8 @@ def _finds_lead(case: Case, rng: np.random.Generator) -> bool:
         rule = Rule(case.looks, futility=Stopping().futility)
         track: list[Evidence] = []
         for end in look_ends(prompt, judges=case.judges, planned=len(prompt), looks=case.looks):
-            track.append(weigh(compare_choices(answers[:end, 0], prompt[:end], rater[:end])))
+            comparison = compare_choices(answers[:end, 0], prompt[:end], rater[:end])
+            track.append(weigh(comparison, last=end == len(prompt)))
             if (status := decide([track], rule)[0].status) != "open":
                 break
         return status == "settled" and track[-1].z > 0

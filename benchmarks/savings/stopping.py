@@ -51,7 +51,7 @@ def _errs(rater: Codes, rng: np.random.Generator) -> bool:
         [compare_scores(a.where(prompt[:end]), b.where(prompt[:end])) for end in ends]
         for a, b in combinations(samples, 2)
     ]
-    return any(each.status == "settled" for each in decide(weigh_family(family), rule))
+    return any(each.status == "settled" for each in decide(weigh_family(family, rule), rule))
 
 
 def _compare(crowd: Assumptions, *, runs: int) -> tuple[Design, dict[str, object]]:

@@ -1,17 +1,27 @@
 """`evalsuite power`, `evalsuite looks` and `evalsuite judge ...`"""
 
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from evalsuite.cli.console import JsonFlag, StudyName, finish_job, note, open_home, print_json
+from evalsuite.cli.console import (
+    JsonFlag,
+    StudyName,
+    finish_job,
+    note,
+    open_home,
+    print_json,
+    progress_bar,
+)
 from evalsuite.cli.read_options import ReadOptions, with_read_options
 from evalsuite.cli.surrogate import named_study
 
 if TYPE_CHECKING:
     from analysis.ratings import Ratings
     from analysis.savings.priced_plan import StudyPlan
+    from surveys.models import Study
 
 app = typer.Typer()
 judge_app = typer.Typer(no_args_is_help=True, help="Let a model rate beside people.")
@@ -82,11 +92,12 @@ def power(
     set_up_django()
     from analysis.savings.plans import plan_study
 
-    plan = plan_study(request, study=study, pilot=ratings)
+    with progress_bar("Simulating"):
+        plan = plan_study(request, study=study, pilot=ratings)
     if as_json:
         print_json(plan.to_json())
     else:
-        _print_plan(plan)
+        _print_plan(plan, study)
 
 
 def _pilot(sources: list[str], options: ReadOptions) -> "Ratings":
@@ -101,7 +112,9 @@ def _pilot(sources: list[str], options: ReadOptions) -> "Ratings":
     return ratings
 
 
-def _print_plan(plan: "StudyPlan") -> None:
+def _print_plan(plan: "StudyPlan", study: "Study | None") -> None:
+    import yaml
+
     changes = plan.changes()
     print(plan.summary, end="\n\n")
     header = ("", "This design", *(["Recommended"] if changes else []))
@@ -109,12 +122,12 @@ def _print_plan(plan: "StudyPlan") -> None:
         print(f"{label:<26}" + "".join(f"{cell:>14}" for cell in cells))
     print("", plan.assumed, *plan.notes, sep="\n")
     if changes:
+        # A key that the study has, and the recommendation drops, is shown as null.
+        said = {
+            k: value for k, value in changes.items() if value or (study and getattr(study.spec, k))
+        }
         print("\nFor the recommended design, study.yaml says:")
-        for key, value in changes.items():
-            if isinstance(value, dict):
-                print(f"  {key}: {{{', '.join(f'{k}: {v}' for k, v in value.items())}}}")
-            elif value is not None:
-                print(f"  {key}: {value}")
+        print(indent(yaml.safe_dump(said, sort_keys=False), "  "), end="")
 
 
 @app.command()

@@ -76,6 +76,7 @@ class EndingForm(forms.Form):
     judges = forms.IntegerField(required=False, widget=forms.HiddenInput)
     pages_per_rater = forms.IntegerField(required=False, widget=forms.HiddenInput)
     sample = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    looks = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, *args: Any, study: Study, **options: Any) -> None:
         spec = study.spec
@@ -89,9 +90,9 @@ class EndingForm(forms.Form):
 
     def changes(self) -> dict[str, Any]:
         given = self.cleaned_data
-        rules: dict[str, Any] = {key: {} if key == given["ending"] else None for key in _ENDINGS}
+        rule = {"looks": given["looks"]} if given["looks"] else {}
+        rules = {key: rule if key == given["ending"] else None for key in ("stopping", "find_best")}
         design = ("judges", "pages_per_rater", "sample") if given["judges"] else ()
-        del rules["fixed"]
         return rules | {key: given[key] for key in design}
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest, multivariate_normal, norm
+from scipy.stats import binomtest, multivariate_normal, norm, ttest_1samp
+from scipy.stats import t as student
 
 from analysis.planning.assumptions import Assumptions
 from analysis.planning.boundaries import boundary
@@ -56,9 +57,18 @@ def test_the_futility_bound_is_where_the_predictive_chance_is_as_stated():
 
 def test_evidence_is_the_weaker_of_the_rank_test_and_the_interval():
     votes = np.array([-1.0] * 15 + [1.0] * 5)
-    found = weigh(compare_choices(votes, np.arange(20)))
+    found = weigh(compare_choices(votes, np.arange(20)), last=True)
 
     assert found.z == pytest.approx(norm.ppf(binomtest(5, 20).pvalue / 2))
+
+
+def test_an_early_look_has_only_the_degrees_of_freedom_of_its_raters():
+    votes = np.tile([1.0, 1, 1, 1, -1], 12)
+    alike = compare_choices(votes, np.arange(60), np.arange(60) // 10)
+    early, last = (weigh(alike, last=last) for last in (False, True))
+
+    assert 2 * norm.sf(early.z) == pytest.approx(2 * student.sf(ttest_1samp(votes, 0).statistic, 5))
+    assert (early.difference.df, last.difference.df) == pytest.approx((5, 59))
 
 
 def test_a_z_that_would_pass_a_fixed_test_does_not_stop_the_first_look():
@@ -91,8 +101,8 @@ def test_a_pair_whose_raters_look_alike_by_chance_borrows_from_its_family():
     alike = compare_choices(np.tile([1.0, 1, 1, 1, -1], 12), prompt, rater)
     split = compare_choices(np.where(rater % 2, 1.0, -1.0), prompt, rater)
 
-    [[alone]] = weigh_family([[alike]])
-    [together, later], *_ = weigh_family([[alike, alike], [split], [split]])
+    [[alone]] = weigh_family([[alike]], Rule(5))
+    [together, later], *_ = weigh_family([[alike, alike], [split], [split]], Rule(5))
     assert 0 < together.z < alone.z == later.z
 
 
@@ -104,8 +114,8 @@ def test_four_equal_systems_are_rarely_told_apart_by_ten_raters_of_differing_tas
             [compare_choices(votes[:end], study.prompt[:end], rater[:end]) for end in (165, 330)]
             for votes, rater in zip(study.values.T, study.rater.T, strict=True)
         ]
-        alone = [list(map(weigh, looks)) for looks in family]
-        for wrong, tracks in ((shared, weigh_family(family)), (apart, alone)):
+        alone = [weigh_family([looks], Rule(2))[0] for looks in family]
+        for wrong, tracks in ((shared, weigh_family(family, Rule(2))), (apart, alone)):
             wrong.append(any(each.status == "settled" for each in decide(tracks, Rule(2))))
 
     assert np.mean(shared) <= 0.05
@@ -124,10 +134,10 @@ def test_overlap_is_used_but_brings_no_look_nearer():
     assert look_ends(prompts, judges=2, planned=18, looks=3) == [6]
 
 
-@pytest.mark.parametrize("taste", [0, 0.1])
+@pytest.mark.parametrize("taste", [0, 0.1, 0.3])
 def test_false_positives_stay_at_the_level(taste):
     null, design = Assumptions(difference=0, taste=taste), Design(200, 1, looks=5)
     found = simulate(null, design, runs=400, rng=np.random.default_rng(0))
 
-    assert 0.01 < found.power < 0.06
+    assert 0.01 < found.power < 0.055
     assert found.expected_pages < 0.75 * design.pages

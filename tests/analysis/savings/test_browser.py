@@ -7,7 +7,7 @@ from tests.researchers import Researcher
 
 
 def test_a_planned_sequential_study_is_opened_and_stops_early(page, live_server):
-    study = make_study(kind="pairwise", systems=("alpha", "beta"), prompts=200, state="draft")
+    study = make_study(kind="pairwise", systems=("alpha", "beta"), prompts=500, state="draft")
     Study.objects.filter(pk=study.pk).update(mode=Study.Mode.SIMULATED)
     Researcher(study=study).sign_in(page, live_server)
 
@@ -17,7 +17,7 @@ def test_a_planned_sequential_study_is_opened_and_stops_early(page, live_server)
 
     page.goto(f"{live_server.url}/studies/{study.name}/")
     press("Power and cost", "link")
-    page.get_by_label("Win rate to find").fill("0.62")
+    page.get_by_label("Win rate to find").fill("0.58")
     press("Work it out")
     assert_accessible(page, schemes=["light"])
     press("Use the recommended design")

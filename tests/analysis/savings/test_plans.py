@@ -41,13 +41,23 @@ def test_the_plan_of_a_draft_has_its_size_its_pairs_and_its_price():
 
 
 def test_applying_a_recommendation_gives_a_study_of_that_size():
-    study = draft(stopping={"futility": 0.1})
-    plan = plan_study(PlanRequest(win_rate=0.63), study=study)
+    study = draft(prompts=500, stopping={"futility": 0.1})
+    plan = plan_study(PlanRequest(win_rate=0.58), study=study)
     apply_plan(study, plan.changes())
     change_state(study, "open")
 
-    assert progress(study).slots == plan.to_json()["recommended"]["max_pages"] < 300
+    assert progress(study).slots == plan.to_json()["recommended"]["max_pages"] < 500
     assert study.spec.stopping.futility == 0.1
+
+
+def test_the_pages_button_applies_the_recommended_number_of_looks():
+    study = draft(prompts=500, stopping={"looks": 2})
+    ada = Researcher(study=study)
+    page = ada.submit(f"/studies/{study.name}/plan/", having="win_rate", win_rate="0.58")
+    ada.submit(f"/studies/{study.name}/plan/", having="looks", shown=page)
+
+    study.reload()
+    assert (study.spec.judges, study.spec.stopping.looks) == (1, 5)
 
 
 def test_a_draft_with_too_few_prompts_is_told_how_many_more_it_needs():
