@@ -1,18 +1,20 @@
 """Find the best systems by comparing the pairs that decide it, on Bradley-Terry strengths.
 
 For each system picked and each left out, the data give a likelihood ratio against "the one left
-out is better by the margin". The search stops when the inverses of those ratios sum to less than
-the error allowed. Each round goes to the pairs that would lower that sum most.
+out is better by the margin". The inverses of those ratios make up the risk of a wrong pick, and
+the search stops when that is within the error allowed. Each round goes to the pairs that would
+lower them most.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from math import ceil
+from math import ceil, log, sqrt
 
 import numpy as np
 from scipy.special import expit, logit, logsumexp, ndtri
 
+from analysis.planning.sequential import for_early_look
 from analysis.stats.arrays import Codes, Floats
 from analysis.stats.bradley_terry import Games, Uncertainty, fit_strengths
 from analysis.stats.compare import sampled_raters
@@ -20,10 +22,10 @@ from analysis.stats.compare import sampled_raters
 #: The first round gives each system about this many games.
 FIRST_GAMES = 12
 GROWTH = 1.1
-#: Many rounds give many chances to stop wrongly. Simulations of the hardest fields set this.
-SAFETY = 1.5
 # A round's pairs are chosen in this many steps, each knowing what the earlier ones will teach.
 _STEPS = 12
+# `Goal.safety` has some room for the luck of the raters' sample. Set by simulation.
+_DF_SLACK = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Goal:
     top: int = 1
     #: Whether the search may only stop with enough raters to stand for raters in general.
     needs_raters: bool = True
+
+    @property
+    def safety(self) -> float:
+        """Many rounds give many chances to stop wrongly: more with a narrow margin, which takes
+        more rounds, and at a high confidence. Simulations of the hardest fields set this."""
+        return -log(min(self.margin, 0.03)) * sqrt(-log(min(1 - self.confidence, 0.05))) / 4
 
 
 @dataclass(frozen=True)
@@ -90,25 +98,18 @@ def first_games(games: Games, count: int) -> Games:
 def assess(games: Games, systems: int, goal: Goal) -> Standing:
     wins = games.wins(systems)
     strengths = fit_strengths(wins)
-    log, chance = strengths.log, expit(strengths.log[:, None] - strengths.log)
+    merit, chance = strengths.log, expit(strengths.log[:, None] - strengths.log)
     # Ties make results vary less than coin tosses do. Ten imagined tosses steady the estimate.
     expected = chance[games.first, games.second]
     squares = float(((games.points - expected) ** 2).sum()) * (1 + systems / max(len(expected), 1))
     spread = (squares + 2.5) / (float(expected @ (1 - expected)) + 2.5)
     per_game = chance * (1 - chance) / spread
-    order = np.argsort(-log, kind="stable")
+    order = np.argsort(-merit, kind="stable")
     picked, rest = order[: goal.top], order[goal.top :]
-    leads = log[picked, None] - log[rest] + logit(0.5 + goal.margin)
-    standing = Standing(
-        len(expected),
-        log,
-        order,
-        wins + wins.T,
-        per_game,
-        leads,
-        np.ones_like(leads),
-    )
-    standing = replace(standing, risk=_risk(standing))
+    leads = merit[picked, None] - merit[rest] + logit(0.5 + goal.margin)
+    played, independent = wins + wins.T, np.ones_like(leads)
+    standing = Standing(len(expected), merit, order, played, per_game, leads, independent)
+    standing = replace(standing, risk=_risk(standing, goal))
     raters = sampled_raters(games.rater)
     too_few = goal.needs_raters and raters is None
     if standing.risk > 1 - goal.confidence or strengths.obstacle == "split" or too_few:
@@ -116,7 +117,7 @@ def assess(games: Games, systems: int, goal: Goal) -> Standing:
     # Games on one prompt, or by one rater, are alike. That can only delay the end, so it is
     # not worth working out until independent games would have reached it.
     standing = replace(standing, inflation=_inflation(standing, replace(games, rater=raters)))
-    risk = _risk(standing)
+    risk = _risk(standing, goal)
     return replace(standing, risk=risk, found=risk <= 1 - goal.confidence)
 
 
@@ -184,9 +185,13 @@ def _variances(standing: Standing, covariance: Floats) -> Floats:
     return gaps * standing.inflation
 
 
-def _risk(standing: Standing) -> float:
+def _risk(standing: Standing, goal: Goal) -> float:
+    """Only one rival can be the true best, and a wrong leader is seldom clear of all the others
+    at once, so the plain sum over rivals would be too cautious. Each further pick is one more
+    system that could be wrongly left out."""
     variances = _variances(standing, _covariance(standing.information))
-    return min(1.0, SAFETY * float(np.exp(-(standing.leads**2) / variances / 2).sum()))
+    by_pick = np.linalg.norm(np.exp(-(standing.leads**2) / variances / 2), axis=1)
+    return min(1.0, goal.safety * min(variances.shape) * float(by_pick.sum()))
 
 
 def _inflation(standing: Standing, games: Games) -> Floats:
@@ -195,6 +200,7 @@ def _inflation(standing: Standing, games: Games) -> Floats:
     inflation = np.empty_like(plain)
     for (row, column), lead in np.ndenumerate(standing.leads):
         found = uncertainty.estimate(int(standing.order[row]), int(standing.order[top + column]))
+        found = found if games.rater is None else for_early_look(found, slack=_DF_SLACK)
         tail = (replace(found, value=float(lead)).p or 1e-300) / 2 if found.se else 0.5
         inflation[row, column] = lead**2 / plain[row, column] / max(ndtri(tail) ** 2, 1e-6)
     return np.maximum(inflation, 1)

@@ -1,10 +1,12 @@
 from statistics import fmean
 
 import numpy as np
+import pytest
 
 from analysis.planning import best
 from analysis.stats.bradley_terry import Games
 from benchmarks.savings.crowd import Field, search_rounds
+from benchmarks.savings.search import lead_for
 
 
 def duel(points, *, prompt=None, rater=None):
@@ -18,8 +20,24 @@ def test_the_risk_of_two_systems_is_the_inverse_likelihood_ratio():
     standing = best.assess(duel([1] * 110 + [0] * 90), 2, best.Goal())
 
     lead, variance = np.log(110 / 90) + np.log(0.53 / 0.47), 1 / 110 + 1 / 90
-    assert np.isclose(standing.risk, best.SAFETY * np.exp(-(lead**2) / variance / 2), rtol=0.04)
+    assert np.isclose(standing.risk, 1.5 * np.exp(-(lead**2) / variance / 2), rtol=0.04)
     assert not standing.found
+
+
+@pytest.mark.parametrize(
+    ("goal", "factor"),
+    [(best.Goal(margin=0.01), 2), (best.Goal(confidence=0.999), 2.3), (best.Goal(margin=0.2), 1.5)],
+)
+def test_a_search_with_more_chances_to_err_needs_more_evidence(goal, factor):
+    assert goal.safety == pytest.approx(factor, abs=0.02)
+
+
+def test_the_confidence_holds_where_the_best_leads_by_just_the_margin():
+    rng, goal = np.random.default_rng(5), best.Goal(confidence=0.8, margin=0.12)
+    field = Field(lead_for(0.62) * (np.arange(4) == 0), prompts=150)
+    ends = [search_rounds(field.source(rng), goal, rng)[-1] for _ in range(60)]
+
+    assert 0.8 <= fmean(end.order[0] == 0 for end in ends) < 1
 
 
 def test_a_lead_that_is_a_few_raters_taste_does_not_end_the_search():
