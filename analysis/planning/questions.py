@@ -12,6 +12,8 @@ _ECHO = re.compile(r"^Text [A-Z]+:(?!\s*-?\d+(?:\.\d+)?\s*(?:$|[/(]|out of))\s*\
 _MARKUP = re.compile(r"[*_`\"']")
 # "4/5" and "4 out of 5" are one score, and "1 to 5" repeats the question.
 _SCALE = re.compile(rf"(?:/|\bout of)\s*{_NUMBER}|{_NUMBER}\s+to\s+{_NUMBER}|\(\d+\s*-\s*\d+\)")
+# What stands between a text's label and its score. A dash that touches the number is its sign.
+_JOINT = r"(?:\s*(?:[:=)\N{FULLWIDTH COLON}\N{EM DASH}\N{EN DASH}]|-\s)\s*| +)"
 _PREFERENCES = {"a": 1.0, "b": -1.0, "tie": 0.0}
 
 
@@ -46,8 +48,8 @@ def read_choice(reply: str, *, ties: bool) -> float | None:
 
 def read_scores(reply: str, count: int) -> list[float | None]:
     """Each text's score, or None. A score outside the scale is kept."""
-    text = _SCALE.sub("", _plain(reply))
-    labelled = [re.search(rf"\b{label(k)}\s*[:=)]\s*({_NUMBER})", text) for k in range(count)]
+    text = _SCALE.sub("", _plain(reply).replace("\N{MINUS SIGN}", "-"))
+    labelled = [re.search(rf"\b{label(k)}{_JOINT}({_NUMBER})", text) for k in range(count)]
     if any(labelled):
         return [_finite(found[1]) if found else None for found in labelled]
     numbers = re.findall(_NUMBER, text)

@@ -78,15 +78,21 @@ def judge_study(run: JobRun, *, model: str, max_tokens: int | None) -> dict[str,
             for a in asks
         ]
         replies = list(generator.generate(texts, sampling=sampling, seeds=[0] * len(texts)))
+        answered = zip(asks, replies, strict=True)
+        rows = [row for ask, reply in answered for row in _rows(study, ask, reply.text)]
+        if judge_id is None and all(value is None for *_, value, _ in rows):
+            raise InputError(
+                f"None of the first {len(replies):,} replies of {judge_name(model)} could be read "
+                f"as a rating; one was {replies[0].text[:200]!r}. Use a model that follows "
+                "instructions, or allow a reasoning model more tokens."
+            )
         done += len(batch)
         with run.saving((done, judge_id)):
             if judge_id is None:
-                # Only now, so that a model which cannot be reached leaves earlier ratings alone.
+                # Only now, so that a model which gives no rating leaves its earlier ones alone.
                 made = {"revision": replies[0].revision, "settings": replies[0].settings}
                 judge_id = new_judge(study, judge_name(model), made, actor=run.job.owner).pk
                 run.save((done, judge_id))
-            answered = zip(asks, replies, strict=True)
-            rows = (row for ask, reply in answered for row in _rows(study, ask, reply.text))
             store_ratings(_judge(judge_id), rows)
     run.progress(done, len(items))
     return _summary(study, _judge(judge_id))
@@ -128,11 +134,6 @@ def _summary(study: Study, judge: ModelJudge) -> dict[str, Any]:
     unreadable = judge.ratings.filter(value__isnull=True)
     read = judge.ratings.filter(value__isnull=False)
     example = unreadable.values_list("reply", flat=True).first()
-    if not read.exists():
-        raise InputError(
-            f"No reply of {judge.name} could be read as a rating; one was {str(example)[:200]!r}. "
-            "Use a model that follows instructions, or allow a reasoning model more tokens."
-        )
     scored = read.filter(right="")
     strays = (
         scored.filter(criterion=each.name).exclude(value__range=each.bounds).count()

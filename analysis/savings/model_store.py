@@ -45,11 +45,11 @@ def import_model_ratings(
     names = [criterion.name for criterion in spec.criteria]
     likert = spec.kind == "likert"
     # An imported study can hold both kinds of rating.
-    both = not study.slots.exists()
+    imported = not study.slots.exists()
     prompts = list(study.prompts.values_list("key", "text"))
     fitted = fit_to(
         models,
-        criteria=(names if likert else [], names if both or not likert else []),
+        criteria=(names if likert else [], names if imported or not likert else []),
         systems=set(study.outputs.values_list("system", flat=True).distinct()),
         prompts={text: key for key, text in prompts} | {key: key for key, _ in prompts},
     )
@@ -62,7 +62,7 @@ def import_model_ratings(
         for name, own in judges:
             judge = new_judge(study, str(name), {"imported": models.source.title}, actor=actor)
             store_ratings(judge, own[columns].itertuples(index=False, name=None))
-    scales = {criterion.name: criterion.bounds for criterion in spec.criteria}
+    scales = {each.name: each.bounds for each in spec.criteria if each.scale or not imported}
     return ModelImport(
         [str(name) for name in judges.groups],
         len(rows),

@@ -8,11 +8,11 @@ from analysis.reporting import study_report
 from analysis.savings.model_judge import start_judging
 from analysis.savings.model_store import import_model_ratings, list_judges
 from analysis.stored import study_ratings
+from benchmarks._chat import ChatServer
 from evalsuite.core.jobs import retry_job, run_job
 from surveys.export import export_frame
 from surveys.status import progress
 from tests.factories import fill_study, make_study
-from tests.generation.chat_server import ChatServer
 from tests.researchers import Researcher, text, upload
 
 pytestmark = pytest.mark.django_db
@@ -97,10 +97,13 @@ def test_a_failed_job_resumes_without_asking_again(endpoint):
     assert len(endpoint.requests) - asked == 8
 
 
-def test_a_model_that_gives_no_rating_fails_with_an_example(endpoint):
+def test_a_model_that_gives_no_rating_fails_at_once_and_keeps_its_earlier_ones(endpoint):
+    study = make_study(prompts=20)
+    judge(study, endpoint)
     endpoint.answer = lambda request: "Once upon a time"
-    job = judge(make_study(prompts=1), endpoint)
-    assert "one was 'Once upon a time'" in job.error
+
+    assert "one was 'Once upon a time'" in judge(study, endpoint).error
+    assert (len(endpoint.requests), list_judges(study)[0]["ratings"]) == (40 + 32, 120)
 
 
 def model_frame(score):
