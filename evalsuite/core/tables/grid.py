@@ -76,6 +76,7 @@ def table_from_grid(grid: Grid, name: str) -> Table:
     table = make_table(name, [cell or "" for cell in header], body, numbers)
     for rows_found, what in (
         (_repeated_headers(table, header), "repeats the header"),
+        (_closing_fence(table), "ends a Markdown block"),
         (_totals(table), "sums up the rows above it"),
     ):
         notes += [f"{table.place(row)} {what}, and is not read." for row in rows_found[:3]]
@@ -157,6 +158,12 @@ def _repeated_headers(table: Table, header: Sequence[str | None]) -> list[int]:
         if not len(table):
             return []
     return list(table.rows)
+
+
+def _closing_fence(table: Table) -> list[int]:
+    """A table copied from a chat is between two lines of backticks. The first passes as a title."""
+    last = table.row(-1) if len(table) > 1 else []
+    return [int(table.rows[-1])] if "".join(last).strip() == "```" else []
 
 
 def _totals(table: Table) -> list[int]:

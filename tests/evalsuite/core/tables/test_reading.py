@@ -55,6 +55,7 @@ SAVED_FORMS = {
     "group names": "About,,Values\n" + CLEAN,
     "empty rows": CLEAN.replace("\n002", "\n\n,,\n  \n002") + ",,\n",
     "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "Markdown block": f"```csv\n{CLEAN}```\n",
     "total": CLEAN + "Total,,12\n",
     "files joined": CLEAN.replace("\n003", "\nprompt,system,score\n003"),
     "header spaces": CLEAN.replace("prompt,", " prompt\xa0,"),
