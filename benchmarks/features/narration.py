@@ -6,6 +6,7 @@ into an empty cache, which all later figures share.
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -30,7 +31,7 @@ NAMES = ("Anna", "Peter", "Maria", "David", "Laura", "Thomas")
 def run(*, quick: bool) -> dict[str, object]:
     def measure(desk: Desk, chains: int) -> None:
         story = layered_story(chains, max(chains // 4, 3), min(chains // 2, 30), seed=7)
-        search = {"population": 300, "generations": 50 if quick else 1_000, "runs": 2}
+        search = {"population": 300, "generations": 50 if quick else 500, "runs": 2}
         _parse(desk, sentences=2 * chains)
         _check_and_sample(desk, story)
         _evolve_files(desk, search, cold=chains == small)
@@ -111,7 +112,7 @@ def _rounds(desk: Desk, search: dict[str, int]) -> None:
     status = json.loads(desk.command("rounds", "story", "rounds", "tale", *options))
     _expect(status["rounds"][1]["finding"], "story rounds")
 
-    for interface in ("panel", "api"):
+    for number, interface in enumerate(("panel", "api"), start=2):
         desk.home.run("study", "simulate", interface, "--careless", 0, "--dropouts", 0)
         path = f"studies/{interface}-simulated/rounds"
         with desk.timing("rounds", interface):
@@ -119,11 +120,12 @@ def _rounds(desk: Desk, search: dict[str, int]) -> None:
                 desk.api.post(path, json={"evolution": search, "force": True})
             else:
                 desk.submit(f"/{path}/", data=_form(search) | {"max_rounds": 3, "explore": 2})
-            wait_until(
-                lambda path=path: len(desk.api.get(path).json()["rounds"]) == 2,  # type: ignore[misc]
-                seconds=600,
-                what="the next round's draft",
-            )
+            _wait_for_rounds(desk, total=2 * number)
+
+
+def _wait_for_rounds(desk: Desk, *, total: int) -> None:
+    query = partial(desk.home.query, "SELECT 1 FROM generation_round")
+    wait_until(lambda: len(query()) == total, seconds=600, what="the next round's draft")
 
 
 def _evolve_and_verify(desk: Desk, search: dict[str, int]) -> None:

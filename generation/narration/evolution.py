@@ -36,7 +36,10 @@ class Record(BaseModel):
 
 
 class Checkpoint(BaseModel):
-    """All that a search needs to go on to the very result it would have reached."""
+    """All that a search needs to go on to the very result it would have reached.
+
+    Copies share their lists, so a search replaces a list and never changes one.
+    """
 
     run: int = 0
     generation: int = 0
@@ -137,7 +140,7 @@ class Search:
         self.total = settings.runs * settings.generations
         evaluations = (self.total + 3 * settings.runs) * settings.population
         self._kernels = kernels_for(evaluations * (space.length + settings.population // 2))
-        self._state = checkpoint.model_copy(deep=True) if checkpoint else Checkpoint()
+        self._state = checkpoint.model_copy() if checkpoint else Checkpoint()
         self._population: Population | None = None
 
     @property
@@ -171,9 +174,7 @@ class Search:
 
     def checkpoint(self) -> Checkpoint:
         packed = zlib.compress(self._population.genomes.tobytes(), 1) if self._population else b""
-        return self._state.model_copy(
-            update={"genomes": base64.b64encode(packed).decode()}, deep=True
-        )
+        return self._state.model_copy(update={"genomes": base64.b64encode(packed).decode()})
 
     def result(self) -> Evolution:
         return Evolution.of(self.space, self.objectives, self.settings, self._state)
@@ -206,9 +207,8 @@ class Search:
             for criterion, row in zip(self.objectives.criteria, scores, strict=True)
         }
         seed = self.settings.seed + self._state.run
-        self._state.history.append(
-            Record(seed=seed, generation=population.generation, scores=spread)
-        )
+        record = Record(seed=seed, generation=population.generation, scores=spread)
+        self._state.history = [*self._state.history, record]
 
     def _finish_run(self, population: Population) -> None:
         state = self._state
