@@ -5,7 +5,7 @@ simulate, and bridges the last few points from a simulated design to the target.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import ceil, sqrt
@@ -112,7 +112,8 @@ def _detectable(
 
         return float(brentq(gap, 0, largest)) if gap(largest) > 0 else largest
 
-    if 0.45 < asked.power < 0.95 and design.prompts >= _SMOOTH_PROMPTS:
+    smooth = 0.45 < asked.power < 0.95 and design.prompts >= _SMOOTH_PROMPTS
+    if smooth or abs(asked.power - target) < (1 - target) / 4:
         found = reaching(
             _drift(assumptions, design) * _correction(asked.power, target, design.rule)
         )
@@ -138,10 +139,31 @@ def _recommend(
     max_prompts: int | None,
     rng: np.random.Generator,
 ) -> Appraisal | None:
+    """Normal theory can overrate what looks save, so a simulated cost must beat having none."""
+    shapes = list(_shapes(asked))
+    found = _search(assumptions, shapes, price, target, max_prompts, rng)
+    if found is None or found.design.looks == 1:
+        return found
+    fixed = [shape for shape in shapes if shape.looks == 1]
+    sized = (_sized(assumptions, shape, target, _FIRST_DEMAND, max_prompts) for shape in fixed)
+    if not any(design and price(design, design.pages) < found.expected_cents for design in sized):
+        return found
+    rival = _search(assumptions, fixed, price, target, max_prompts, rng)
+    return min(found, rival or found, key=lambda each: each.expected_cents)
+
+
+def _search(
+    assumptions: Assumptions,
+    shapes: Sequence[Design],
+    price: Price,
+    target: float,
+    max_prompts: int | None,
+    rng: np.random.Generator,
+) -> Appraisal | None:
     """Choose by normal theory, and ask more of it for as long as simulation finds it short."""
 
     def cheapest(demand: float) -> Design | None:
-        sized = (_sized(assumptions, d, aim, demand, max_prompts) for d in _shapes(asked))
+        sized = (_sized(assumptions, shape, aim, demand, max_prompts) for shape in shapes)
         return min(
             (design for design in sized if design),
             key=lambda d: (

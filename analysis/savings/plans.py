@@ -134,10 +134,12 @@ def _study_design(study: Study) -> Design:
     spec, prompts = study.spec, study.prompts.count()
     rule, items = spec.stopping or Stopping(), study.items.count()
     per_prompt = max(round(items / prompts), 1)
-    pairs = comb(study.outputs.values("system").distinct().count(), 2)
-    if not pairs:
+    systems = study.outputs.values("system").distinct().count()
+    if systems < 2:
         raise InputError(f"{study.name!r} has one system, so it has no difference to find.")
-    comparisons = per_prompt if spec.kind == "pairwise" else len(rule.pairs or range(pairs))
+    named = rule.pairs if spec.pairs == "all" else spec.pairs
+    every = systems - 1 if spec.baseline else comb(systems, 2)
+    comparisons = len(set(map(frozenset, named))) if named else every
     criteria = len(rule.criteria or spec.criteria)
     return Design(
         prompts=min(prompts, spec.sample or prompts),

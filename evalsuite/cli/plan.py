@@ -118,8 +118,10 @@ def _print_plan(plan: "StudyPlan", study: "Study | None") -> None:
     changes = plan.changes()
     print(plan.summary, end="\n\n")
     header = ("", "This design", *(["Recommended"] if changes else []))
-    for label, *cells in (header, *plan.rows()):
-        print(f"{label:<26}" + "".join(f"{cell:>14}" for cell in cells))
+    rows = [header, *plan.rows()]
+    width = 3 + max(len(cell) for row in rows for cell in row[1:])
+    for label, *cells in rows:
+        print(f"{label:<26}" + "".join(cell.rjust(width) for cell in cells))
     print("", plan.assumed, *plan.notes, sep="\n")
     if changes:
         # A key that the study has, and the recommendation drops, is shown as null.

@@ -72,6 +72,11 @@ def test_the_recommended_design_reaches_its_target_for_less():
     )
 
 
+def test_looks_are_not_recommended_where_a_study_without_them_costs_less():
+    plan = make_plan(Assumptions("likert", difference=5, sd=0.5), Design(20, 3), price=price)
+    assert (plan.recommended.design.looks, plan.recommended.expected_pages) == (1, 10)
+
+
 def pilot(assumed, design):
     rng = np.random.default_rng(0)
     layout = lay_out(design, rng)

@@ -12,7 +12,7 @@ from surveys.payments.cost import estimate_cost
 from surveys.simulate import simulate
 from surveys.status import progress
 from surveys.studies import change_state
-from tests.factories import make_study
+from tests.factories import make_study, outputs_frame
 from tests.researchers import Researcher, text
 
 pytestmark = pytest.mark.django_db
@@ -38,6 +38,14 @@ def test_the_plan_of_a_draft_has_its_size_its_pairs_and_its_price():
     assert (design["max_pages"], design["comparisons"]) == (180, 3)
     cost = estimate_cost(study)
     assert (design["expected_cents"], design["max_cents"]) == (cost.base_cents, cost.total_cents)
+
+
+def test_a_pair_that_few_prompts_have_is_corrected_for_too():
+    outputs = outputs_frame(prompts=20)
+    sparse = outputs[(outputs["system"] != "gamma") | (outputs.index < 6)]
+    plan = plan_study(PlanRequest(win_rate=0.8), study=draft(frame=sparse, baseline="alpha"))
+
+    assert plan.to_json()["design"]["comparisons"] == 2
 
 
 def test_applying_a_recommendation_gives_a_study_of_that_size():
