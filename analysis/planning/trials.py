@@ -5,11 +5,12 @@ from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import ndtri, stdtr
 
 from analysis.planning.assumptions import Assumptions
 from analysis.planning.boundaries import boundary
 from analysis.planning.sequential import Decision, Evidence, Rule, decide, look_ends, weigh
-from analysis.stats.arrays import Codes, Floats, totals
+from analysis.stats.arrays import Codes, Floats, distinct, totals
 from analysis.stats.compare import MIN_RATERS, compare_choices, sampled_raters
 from surveys.spec.stopping import Stopping
 
@@ -155,6 +156,8 @@ def _strength(pool: Floats, layout: Layout, rule: Rule) -> Floats:
     z = np.column_stack(
         [_rough_z(pool[:, :end].T, layout.prompt[:end], layout.rater[:end]) for end in layout.ends]
     )
+    df = [max(distinct(layout.rater[:end]) - 1, 1) for end in layout.ends[:-1]]
+    z[:, :-1] = -ndtri(stdtr(df, -z[:, :-1]))
     futile = z < limits.futile_below(rule.alpha, rule.futility)
     strength: Floats = (z * limits.weights * (futile.cumsum(axis=1) <= futile)).max(axis=1)
     return strength
