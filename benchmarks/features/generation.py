@@ -1,8 +1,9 @@
 """Writing, measuring and steering outputs, rounds of that, and training a story system.
 
 The models cost next to nothing (a loopback endpoint, and networks 64 wide), so the figures are our
-overhead. The size is the number of prompts, and the corpus has two stories for each. `--quick` has
-only the small size, leaves out what waits for the scheduler, and trains through Python.
+overhead. The size is the number of prompts, and the corpus has two stories for each. What is
+mostly waiting, for the scheduler or for torch to be imported, is timed only at the large size,
+which `--quick` leaves out.
 """
 
 import csv
@@ -44,9 +45,11 @@ def run(*, quick: bool) -> dict[str, object]:
             _write(desk, server, prompts)
             _measure(desk, size)
             _steer(desk, server, size)
-            _rounds(desk, server, ["cli"] if quick else ["cli", "panel", "api"])
+            _rounds(desk, server, ["cli", "panel", "api"] if label == "large" else ["cli"])
             _write_corpus(desk.home.folder, prompts)
-            (_train_in_python if quick else _train)(desk, size)
+            _train_in_python(desk, size)
+            if label == "large":
+                _train(desk, size)
         figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
     return dict(sorted(figures.items()))
 
@@ -144,9 +147,11 @@ def _rounds(desk: Desk, server: ChatServer, interfaces: list[str]) -> None:
 @cache
 def _tiny_models() -> dict[str, tuple[Any, Any]]:
     import torch
+    import transformers
 
     from benchmarks.decoding import models
 
+    transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     words = " ".join(_story(seed, sentences=9) for seed in range(50)).split()
     vocabulary = models.make_vocabulary(1000, words=[*sorted(set(words)), *"0123456789"])
@@ -194,7 +199,7 @@ def _train_in_python(desk: Desk, size: int) -> None:
     from generation.stories.settings import PLOT_SAMPLING, Training
 
     here = desk.home.folder
-    folder, training = StoryFolder(here / "tales"), Training(epochs=1, learning_rate=0.003)
+    folder, training = StoryFolder(here / "python"), Training(epochs=1, learning_rate=0.003)
     with desk.timing("prepare", "python"):
         counts = prepare(read_stories([here / "corpus.csv"]), folder)
     with desk.timing("train_plot", "python"):

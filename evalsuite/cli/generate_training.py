@@ -1,6 +1,7 @@
 """`evalsuite generate ...`: the commands that build a story system in a folder."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -13,7 +14,7 @@ from evalsuite.cli.option_groups import with_options
 
 if TYPE_CHECKING:
     from generation.stories.rescorers.accuracy import Share
-    from generation.stories.settings import Training
+    from generation.stories.settings import Progress, Training
 
 app = typer.Typer()
 
@@ -77,10 +78,12 @@ def print_rows(rows: Sequence[Sequence[object]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _need_torch() -> None:
+def _with_torch(label: str, *more: str) -> "AbstractContextManager[Progress]":
+    """A progress bar. Import the stages under it, since torch takes seconds to load."""
     from generation.stories.extra import require_extra
 
-    require_extra("torch", "transformers")
+    require_extra("torch", "transformers", *more)
+    return progress_bar(label)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -130,16 +133,16 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Fine-tune prompt-to-plot, plot-to-story and prompt-to-story. Run it again to resume."""
-    _need_torch()
     from generation.stories.folder import TASKS, StoryFolder
-    from generation.stories.stages import train_writer
 
     system = StoryFolder(folder)
     training = fitting.training()
     untrained = [each for each in TASKS if again or not system.model(each).exists()]
     records = {}
     for each in [task] if task else untrained or TASKS:
-        with progress_bar(f"Training {each}") as advance:
+        with _with_torch(f"Training {each}") as advance:
+            from generation.stories.stages import train_writer
+
             records[each] = train_writer(
                 system, each, model, training, held_out=held_out, again=again, progress=advance
             )
@@ -163,11 +166,11 @@ def rescorers(
     as_json: JsonFlag = False,
 ) -> None:
     """Train the relevance, entity, inter, intra and verb rescorers."""
-    _need_torch()
     from generation.stories.folder import StoryFolder
-    from generation.stories.stages import train_rescorers
 
-    with progress_bar("Training rescorers") as advance:
+    with _with_torch("Training rescorers") as advance:
+        from generation.stories.stages import train_rescorers
+
         record = train_rescorers(
             StoryFolder(folder),
             architecture,
@@ -202,12 +205,12 @@ def weights(
     as_json: JsonFlag = False,
 ) -> None:
     """Learn how much each rescorer counts, and measure ranking accuracy on held-out plots."""
-    _need_torch()
     from generation.stories.folder import StoryFolder
     from generation.stories.settings import ASPECTS, PLOT_SAMPLING
-    from generation.stories.stages import tune_weights
 
-    with progress_bar("Tuning weights") as advance:
+    with _with_torch("Tuning weights") as advance:
+        from generation.stories.stages import tune_weights
+
         mixtures = tune_weights(
             StoryFolder(folder),
             architecture,
@@ -250,14 +253,12 @@ def accuracy(
     as_json: JsonFlag = False,
 ) -> None:
     """Cross-validate each kind of rescorer by prompt, as in the paper's Table 2."""
-    from generation.stories.extra import require_extra
-
-    require_extra("torch", "transformers", "sklearn")
     from generation.stories.folder import StoryFolder
-    from generation.stories.stages import measure_accuracy
 
     sources = {"trees": model, "cnn": model, "encoder": encoder, "causal": causal}
-    with progress_bar("Cross-validating") as advance:
+    with _with_torch("Cross-validating", "sklearn") as advance:
+        from generation.stories.stages import measure_accuracy
+
         table = measure_accuracy(
             StoryFolder(folder),
             {str(name): sources[name] for name in architecture or Classifier},
