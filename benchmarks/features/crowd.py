@@ -213,9 +213,14 @@ def _rehearse(desk: Desk) -> None:
     with desk.timing("rehearse", "panel"):
         desk.submit("/studies/third/recruiting/rehearse/")
         desk.finish_jobs()
-    _check(desk.api.get("studies/third-simulated").json()["full"], "rehearse.panel")
+    _check(_filled(desk.api.get("studies/third-simulated").json()), "rehearse.panel")
     facts = json.loads(desk.command("rehearse", "crowd", "rehearse", "third", "--json"))
-    _check(facts["full"] and facts["ledger_cents"] == facts["platform_cents"], "rehearse.cli")
+    _check(_filled(facts) and facts["ledger_cents"] == facts["platform_cents"], "rehearse.cli")
+
+
+def _filled(pages: dict[str, int]) -> bool:
+    """Among hundreds of checks, chance may get a sound one held."""
+    return pages["valid"] + pages["held"] == pages["slots"] > 0
 
 
 def _confirm(desk: Desk, raters: int) -> None:

@@ -33,6 +33,7 @@ def recruiting_status(study: Study, *, with_address: bool = True) -> dict[str, A
         "slots": pages.slots,
         "valid": pages.valid,
         "unconfirmed": pages.unconfirmed,
+        "held": pages.held,
         "full": pages.full,
         "places": sum(recruitment.listings.values_list("places", flat=True)) if pays else None,
         "submissions": _count_submissions(recruitment, pays=pays),
@@ -77,9 +78,11 @@ def _budget_needed(recruiter: Recruiter) -> int | None:
 def _advice(recruiter: Recruiter, facts: dict[str, Any]) -> Iterator[str]:
     recruitment, name = recruiter.recruitment, facts["name"]
     hiring = recruitment.state != Recruitment.State.STOPPED
+    if held := facts["held"]:
+        yield f"Pages that wait on a held attention check: {held:,}. Nobody is hired for them."
     if recruitment.rehearsal:
-        if recruitment.study.simulated and not facts["full"]:
-            yield "The rehearsal ended short of full: its budget ran out, or a check is held."
+        if recruitment.study.simulated and facts["valid"] + held < facts["slots"]:
+            yield "The rehearsal's budget ran out before the study was full."
         return
     if needed := facts["budget_needed_cents"]:
         yield (

@@ -146,3 +146,14 @@ def test_when_each_judge_reads_everything_one_who_hands_in_early_is_replaced(mar
     market.sync()
 
     assert progress(market.study).full and market.vacant == 0
+
+
+def test_nobody_is_hired_for_the_pages_of_a_held_check_and_the_status_says_so(prolific):
+    prolific.publish(spec={"prompts": 1, "judges": 6}, review_hours=0, budget=100)
+    for _ in range(5):
+        prolific.worker().finish(passes=False)
+
+    prolific.sync()
+
+    assert prolific.vacant == 0
+    assert "held attention check: 6" in recruiting_status(prolific.study)["advice"][0]
