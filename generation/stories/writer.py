@@ -41,7 +41,9 @@ class Writer:
         return cls.load(source, dtype=best_dtype(best_device())).streamlined()
 
     def streamlined(self) -> "Writer":
-        streamline(self.model)
+        # The encoder runs once, on many rows, and would gain nothing for the memory.
+        streamline(self.model.get_decoder())
+        streamline(self.model.get_output_embeddings())
         return self
 
     @property

@@ -25,6 +25,11 @@ REQUESTS = [Request(prompt, seed) for seed, prompt in enumerate(PROMPTS)]
 SHORT = Sampling(top_k=5, max_tokens=12)
 
 
+@pytest.fixture(autouse=True)
+def in_blocks_like_large_models(monkeypatch):
+    monkeypatch.setattr(streamlining, "BLOCK", 12)
+
+
 @torch.no_grad()
 def reencoded(classifier, context, plot):
     """Each aspect's log-probability for one whole sequence, with no cache and no padding."""
