@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -46,8 +47,25 @@ def store_report(
 
     A study with no judgments gets the report of its simulated rehearsal, if it has one.
     """
-    settings = settings or ReportSettings()
+    return _store(*_ratings(study), settings or ReportSettings(), owner, progress)
+
+
+def report_with_bundle(
+    study: Study, settings: ReportSettings, *, progress: Callable[[int, int], None] | None = None
+) -> tuple[Report, Callable[[], bytes]]:
+    """The report, and a way to pack the very judgments behind it, whatever arrives meanwhile."""
     rated, ratings = _ratings(study)
+    report = open_report(_store(rated, ratings, settings, None, progress))
+    return report, partial(_pack, rated, ratings, settings, None)
+
+
+def _store(
+    rated: Study,
+    ratings: Ratings,
+    settings: ReportSettings,
+    owner: User | None,
+    progress: Callable[[int, int], None] | None,
+) -> StoredReport:
     digest = _digest(ratings, settings)
     if stored := rated.reports.filter(digest=digest).first():
         return stored
@@ -75,8 +93,11 @@ def study_bundle(
     study: Study, settings: ReportSettings | None = None, *, actor: User | None = None
 ) -> bytes:
     """The study's pseudonymised judgments and spec, as a zip archive that `analyze` reads."""
-    rated, ratings = _ratings(study)
-    data = bundle_bytes(ratings, settings or ReportSettings())
+    return _pack(*_ratings(study), settings or ReportSettings(), actor)
+
+
+def _pack(rated: Study, ratings: Ratings, settings: ReportSettings, actor: User | None) -> bytes:
+    data = bundle_bytes(ratings, settings)
     results_seen.send(Study, study=rated, what="export", actor=actor)
     return data
 

@@ -59,14 +59,14 @@ def report(
     """Report on a stored study: which system is ahead, by how much, and how surely."""
     _check_targets(out, export, bundle, inputs=[])
     open_home()
-    from analysis.reporting import study_bundle, study_report
+    from analysis.reporting import report_with_bundle
     from analysis.reports import ReportSettings
     from surveys.studies import find_study
 
     study, settings = find_study(name), _changed(ReportSettings(), alpha, margin, by, seed)
     with progress_bar("Analysing") as advance:
-        made = study_report(study, settings, progress=advance)
-    _deliver(made, lambda: study_bundle(study, settings), out, export, bundle, as_json=as_json)
+        made, pack = report_with_bundle(study, settings, progress=advance)
+    _deliver(made, pack, out, export, bundle, as_json=as_json)
 
 
 @app.command()

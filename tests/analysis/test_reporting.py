@@ -4,7 +4,13 @@ from zipfile import ZipFile
 import pytest
 
 import evalsuite
-from analysis.reporting import start_report, store_report, study_bundle, study_report
+from analysis.reporting import (
+    report_with_bundle,
+    start_report,
+    store_report,
+    study_bundle,
+    study_report,
+)
 from analysis.reports import ReportSettings
 from evalsuite.core.jobs import run_job
 from surveys.signals import results_seen
@@ -78,3 +84,16 @@ def test_the_bundle_of_a_study_gives_its_report_again(kind, tmp_path):
     assert_same_numbers(evalsuite.analyze(tmp_path / "b.zip"), report)
     assert "3 raters a page" in report.methods and "attention check" in report.methods
     assert b"SECRET42" not in ZipFile(io.BytesIO(data)).read("study.json")
+
+
+def test_a_bundle_holds_the_judgments_of_its_report_though_more_arrive(tmp_path):
+    study = make_study()
+    Person(study).rate_all()
+    report, pack = report_with_bundle(study, ReportSettings())
+    Person(study).rate_all()
+
+    (tmp_path / "b.zip").write_bytes(pack())
+
+    again = evalsuite.analyze(tmp_path / "b.zip")
+    counts = [each.to_dict()["criteria"]["quality"]["n"] for each in (again, report)]
+    assert counts == [study_report(study).to_dict()["criteria"]["quality"]["n"] / 2] * 2
