@@ -49,6 +49,16 @@ class Desk:
             raise RuntimeError(self.home.query("SELECT error FROM core_job WHERE state = 'failed'"))
 
 
+def expect(worked: object, what: object) -> None:
+    """A time counts only if the call did its work."""
+    if not worked:
+        raise RuntimeError(f"This did not work: {what}")
+
+
+def expect_equal(found: object, wanted: object) -> None:
+    expect(found == wanted, f"expected {wanted}, but found {found}")
+
+
 def _refuse_failure(response: httpx.Response) -> None:
     if response.is_error:
         raise RuntimeError(f"{response.url}: {response.status_code}\n{response.read()[:2000]!r}")

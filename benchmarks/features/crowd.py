@@ -18,7 +18,7 @@ import httpx
 from benchmarks._crowd import Page
 from benchmarks._services import wait_until
 from benchmarks._studies import careful, scratch_home
-from benchmarks.features._desk import Desk, open_desk
+from benchmarks.features._desk import Desk, expect, open_desk
 from evalsuite.home import set_up_django
 from surveys.recruiters.calls import STAND_IN_CREDENTIAL
 
@@ -63,11 +63,6 @@ def run(*, quick: bool) -> dict[str, object]:
                 _publish(desk, mturk, raters)
         figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
     return dict(sorted(figures.items()))
-
-
-def _check(holds: object, what: str) -> None:
-    if not holds:
-        raise RuntimeError(f"This did not work: {what}.")
 
 
 def _create(desk: Desk, name: str, raters: int) -> None:
@@ -128,7 +123,7 @@ def _pay_wave(desk: Desk, platform: "StandIn", interface: str, size: int) -> Non
             elif feature == "sync":
                 wait_until(lambda: len(platform.transfers) >= expected, what="the scheduler")
         api("recruiting/sync")
-        _check(len(platform.transfers) == expected, f"{feature}.{interface}")
+        expect(len(platform.transfers) == expected, f"{feature}.{interface}")
 
     hasty = len(range(0, size, 3))
     paying(
@@ -176,7 +171,7 @@ def _review(desk: Desk, interface: str, waiting: int) -> None:
             shown = desk.api.get("studies/paid/review").json()["count"] == waiting
         else:
             shown = "Took 10 s" in desk.browser.get("/studies/paid/review/").text
-    _check(shown, f"review.{interface}")
+    expect(shown, f"review.{interface}")
 
 
 def _look(desk: Desk, platform: "StandIn") -> None:
@@ -191,31 +186,31 @@ def _look(desk: Desk, platform: "StandIn") -> None:
         printed = json.loads(desk.command(feature, "crowd", feature, "paid", "--json"))
         with desk.timing(feature, "api"):
             answered = desk.api.get(f"studies/paid/{path}").json()
-        _check(printed[key] == answered[key] == expected, feature)
+        expect(printed[key] == answered[key] == expected, feature)
     with desk.timing("status", "panel"):
         page = desk.browser.get("/studies/paid/recruiting/").text
-    _check(f"{spent / 100:,.2f}" in page, "status.panel")
+    expect(f"{spent / 100:,.2f}" in page, "status.panel")
 
     rows = json.loads(desk.command("ledger", "crowd", "ledger", "paid", "--json"))
-    _check(sum(row["amount_cents"] + row["fee_cents"] for row in rows) == spent, "ledger.cli")
+    expect(sum(row["amount_cents"] + row["fee_cents"] for row in rows) == spent, "ledger.cli")
     with desk.timing("ledger", "api"):
-        _check(desk.api.get("studies/paid/payments").json()["count"] == lines, "ledger.api")
+        expect(desk.api.get("studies/paid/payments").json()["count"] == lines, "ledger.api")
     with desk.timing("ledger", "panel"):
-        _check("Top-up" in desk.browser.get("/studies/paid/payments/").text, "ledger.panel")
+        expect("Top-up" in desk.browser.get("/studies/paid/payments/").text, "ledger.panel")
     with desk.timing("ledger_file", "panel"):
         file = desk.browser.get("/studies/paid/payments/ledger.csv").text
-    _check(len(file.splitlines()) == 1 + lines, "ledger_file.panel")
+    expect(len(file.splitlines()) == 1 + lines, "ledger_file.panel")
 
 
 def _rehearse(desk: Desk) -> None:
     with desk.timing("cost", "panel"):
-        _check("Reruns" in desk.browser.get("/studies/third/recruiting/").text, "cost.panel")
+        expect("Reruns" in desk.browser.get("/studies/third/recruiting/").text, "cost.panel")
     with desk.timing("rehearse", "panel"):
         desk.submit("/studies/third/recruiting/rehearse/")
         desk.finish_jobs()
-    _check(_filled(desk.api.get("studies/third-simulated").json()), "rehearse.panel")
+    expect(_filled(desk.api.get("studies/third-simulated").json()), "rehearse.panel")
     facts = json.loads(desk.command("rehearse", "crowd", "rehearse", "third", "--json"))
-    _check(_filled(facts) and facts["ledger_cents"] == facts["platform_cents"], "rehearse.cli")
+    expect(_filled(facts) and facts["ledger_cents"] == facts["platform_cents"], "rehearse.cli")
 
 
 def _filled(pages: dict[str, int]) -> bool:
@@ -238,7 +233,7 @@ def _confirm(desk: Desk, raters: int) -> None:
             else:
                 upload = {"file": (roster.name, roster.read_bytes())}
                 said = desk.submit("/studies/third/recruiting/confirm/", files=upload).text
-        _check(f"Confirmed {len(ids):,} raters" in said, f"confirm.{interface}")
+        expect(f"Confirmed {len(ids):,} raters" in said, f"confirm.{interface}")
 
 
 def _publish(desk: Desk, platform: "MTurkStandIn", raters: int) -> None:
@@ -257,4 +252,4 @@ def _publish(desk: Desk, platform: "MTurkStandIn", raters: int) -> None:
         if interface == "panel":
             desk.api.post(f"studies/{name}/recruiting/sync")
         places = sum(hit.places for hit in platform.hits.values())
-        _check(places == number * raters, f"publish.{interface}")
+        expect(places == number * raters, f"publish.{interface}")

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.importers import read_ratings
-from benchmarks.features._desk import Desk, at_sizes
+from benchmarks.features._desk import Desk, at_sizes, expect_equal
 from evalsuite.core.tables import read_table, write_table
 
 FORMATS = ("csv", "xlsx", "jsonl", "parquet")
@@ -40,21 +40,21 @@ def _measure(desk: Desk, rows: int, formats: tuple[str, ...]) -> None:
         path = desk.home.folder / f"ratings.{suffix}"
         write_table(frame, path)
         with desk.timing(f"read_{suffix}", "python"):
-            _expect(len(read_ratings(path).scores), answers)
+            expect_equal(len(read_ratings(path).scores), answers)
         _import(desk, path, suffix)
         _export(desk, f"cli-{formats[0]}", suffix, answers)
     stored = desk.home.query(
         "SELECT count(*) FROM surveys_judgment, json_each(answers) GROUP BY study_id"
     )
-    _expect(stored, [(answers,)] * 3 * len(formats))
+    expect_equal(stored, [(answers,)] * 3 * len(formats))
 
     path = desk.home.folder / "ratings.csv"
     desk.command("convert", "convert", path, "--out", "tidy.parquet")
-    _expect(len(read_table(path.with_name("tidy.parquet"))), answers)
+    expect_equal(len(read_table(path.with_name("tidy.parquet"))), answers)
     write_table(pd.concat([frame, frame.assign(rater="neu-" + frame["rater"])]), path)
     with _longest_wait(desk, "wait_during_import.cli"):
         said = desk.command("import_grown_file", "import", path, "--name", "cli-csv")
-    _expect(f"Added {answers:,} answers" in said, True)
+    expect_equal(f"Added {answers:,} answers" in said, True)
 
 
 def _import(desk: Desk, path: Path, suffix: str) -> None:
@@ -71,14 +71,14 @@ def _import(desk: Desk, path: Path, suffix: str) -> None:
 def _export(desk: Desk, study: str, suffix: str, answers: int) -> None:
     feature, path = f"export_{suffix}", desk.home.folder / f"export.{suffix}"
     desk.command(feature, "study", "export", study, "--out", path)
-    _expect(len(read_table(path)), answers)
+    expect_equal(len(read_table(path)), answers)
     for interface, client, address in (
         ("panel", desk.browser, f"/studies/{study}/export.{suffix}"),
         ("api", desk.api, f"studies/{study}/export?format={suffix}"),
     ):
         with desk.timing(feature, interface):
             path.write_bytes(client.get(address).content)
-        _expect(len(read_table(path)), answers)
+        expect_equal(len(read_table(path)), answers)
 
 
 @contextmanager
@@ -116,8 +116,3 @@ def _ratings(rows: int) -> pd.DataFrame:
         system=[f"モデル {number}" for number in system],
         rater=[f"{number:04}" for number in (prompt * JUDGES + turn) % 300],
     )
-
-
-def _expect(found: object, wanted: object) -> None:
-    if found != wanted:
-        raise RuntimeError(f"Expected {wanted}, but found {found}.")

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 from benchmarks._services import wait_until
 from benchmarks.evolution.problems import CONFLICTING, layered_story
-from benchmarks.features._desk import Desk, at_sizes, open_desk
+from benchmarks.features._desk import Desk, at_sizes, expect, open_desk
 from generation.narration.story import Story
 
 RATERS = 12
@@ -47,11 +47,6 @@ def run(*, quick: bool) -> dict[str, object]:
         return {f"{key}.small": seconds for key, seconds in sorted(desk.seconds.items())}
 
 
-def _expect(worked: object, what: str) -> None:
-    if not worked:
-        raise RuntimeError(f"{what} gave the wrong result.")
-
-
 def _flags(search: dict[str, int]) -> list[str]:
     return [f"--{name}={value}" for name, value in search.items()]
 
@@ -66,21 +61,21 @@ def _parse(desk: Desk, *, sentences: int) -> None:
     text = " ".join(rng.choice(SENTENCES).format(*rng.sample(NAMES, 2)) for _ in range(sentences))
     (desk.home.folder / "tale.txt").write_text(text)
     events = json.loads(desk.command("parse", "story", "parse", "tale.txt", "--json"))["events"]
-    _expect(len(events) >= sentences, "story parse")
+    expect(len(events) >= sentences, "story parse")
     with desk.timing("parse", "panel"):
         desk.submit("/stories/new/", data={"text": text})
         page = desk.browser.get(_job_result(desk)["path"])
-    _expect(f"{len(events)} events" in page.text, "The panel's parser")
+    expect(f"{len(events)} events" in page.text, "The panel's parser")
 
 
 def _check_and_sample(desk: Desk, story: Story) -> None:
     source, chains = story.to_yaml(), len(story.events)
     (desk.home.folder / "tale.yaml").write_text(source)
     checked = json.loads(desk.command("check", "story", "check", "tale.yaml", "--json"))
-    _expect(len(checked["chains"]) == chains, "story check")
+    expect(len(checked["chains"]) == chains, "story check")
     with desk.timing("check", "panel"):
         editor = desk.submit("/stories/new/", files={"file": ("tale.yaml", source)})
-    _expect(editor.text.count("<rect width") == chains, "The editor")
+    expect(editor.text.count("<rect width") == chains, "The editor")
 
     options = "--name", "tale", "--raters", RATERS, "--simulated"
     desk.command("sample", "story", "sample", "tale.yaml", *options)
@@ -90,7 +85,7 @@ def _check_and_sample(desk: Desk, story: Story) -> None:
     with desk.timing("sample", "api"):
         query = f"name=api&raters={RATERS}"
         desk.api.post(f"narration/samples?{query}", json=story.model_dump(mode="json"))
-    _expect(desk.home.query("SELECT COUNT(*) FROM surveys_output") == [(3 * 10,)], "Sampling")
+    expect(desk.home.query("SELECT COUNT(*) FROM surveys_output") == [(3 * 10,)], "Sampling")
 
 
 def _evolve_files(desk: Desk, search: dict[str, int], *, cold: bool) -> None:
@@ -98,7 +93,7 @@ def _evolve_files(desk: Desk, search: dict[str, int], *, cold: bool) -> None:
     Path(desk.home.folder, "taste.json").write_text(json.dumps({"criteria": criteria}))
     command = "story", "evolve", "tale.yaml", "--surrogate", "taste.json", "--json", *_flags(search)
     for feature in ["evolve_first"] * cold + ["evolve"]:
-        _expect(json.loads(desk.command(feature, *command))["front"][0]["text"], "story evolve")
+        expect(json.loads(desk.command(feature, *command))["front"][0]["text"], "story evolve")
 
 
 def _form(search: dict[str, int]) -> dict[str, object]:
@@ -110,7 +105,7 @@ def _rounds(desk: Desk, search: dict[str, int]) -> None:
     """The command also plays both rounds' raters. The others wait for the scheduler's next look."""
     options = "--rounds", 2, "--force", "--json", *_flags(search)
     status = json.loads(desk.command("rounds", "story", "rounds", "tale", *options))
-    _expect(status["rounds"][1]["finding"], "story rounds")
+    expect(status["rounds"][1]["finding"], "story rounds")
 
     for number, interface in enumerate(("panel", "api"), start=2):
         desk.home.run("study", "simulate", interface, "--careless", 0, "--dropouts", 0)
@@ -139,16 +134,16 @@ def _evolve_and_verify(desk: Desk, search: dict[str, int]) -> None:
         path = _job_result(desk)["path"]
         desk.submit(f"{path}verify/")
     drafted = desk.home.query("SELECT 1 FROM surveys_study WHERE name LIKE 'tale-verification%'")
-    _expect(len(drafted) == 3, "Verification")
+    expect(len(drafted) == 3, "Verification")
 
     with desk.timing("front", "panel"):
-        _expect("Pareto front" in desk.browser.get(path).text, "The front's page")
+        expect("Pareto front" in desk.browser.get(path).text, "The front's page")
     with desk.timing("front", "api"):
-        _expect(desk.api.get(f"studies/tale/evolutions/{number}").json()["front"], "The front")
+        expect(desk.api.get(f"studies/tale/evolutions/{number}").json()["front"], "The front")
 
     report = json.loads(desk.command("report", "story", "report", "tale-round-2", "--json"))
     with desk.timing("report", "panel"):
         page = desk.browser.get("/studies/tale-round-2/verification/")
     with desk.timing("report", "api"):
         fetched = desk.api.get("studies/tale-round-2/verification").json()
-    _expect(fetched == report and report["summary"][0] in page.text, "The report")
+    expect(fetched == report and report["summary"][0] in page.text, "The report")

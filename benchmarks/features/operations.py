@@ -1,7 +1,7 @@
 """Starting, checking, backing up and restoring an installation. Only the command offers these."""
 
 from benchmarks._studies import scratch_home
-from benchmarks.features._desk import Desk, at_sizes
+from benchmarks.features._desk import Desk, at_sizes, expect_equal
 
 
 def run(*, quick: bool) -> dict[str, object]:
@@ -20,8 +20,7 @@ def _measure(desk: Desk, prompts: int) -> None:
             new.run("study", "list")
         with desk.timing("restore", "cli"):
             new.run("restore", home.folder / "home.zip")
-        if new.ask("study", "status", filled["name"])["valid"] != filled["valid"]:
-            raise RuntimeError("The restored study lacks judgments.")
+        expect_equal(new.ask("study", "status", filled["name"])["valid"], filled["valid"])
         if prompts < 100:
             with desk.timing("demo", "cli"):
                 new.run("demo", "--no-serve")

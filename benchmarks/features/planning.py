@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks._chat import ChatServer, Request
 from benchmarks._crowd import Page, Tally, take_part
 from benchmarks._studies import CRITERIA, SYSTEMS, stories
-from benchmarks.features._desk import Desk, open_desk
+from benchmarks.features._desk import Desk, expect, open_desk
 
 WORDS = 40
 SAMPLE = 30
@@ -31,11 +31,6 @@ def run(*, quick: bool) -> dict[str, object]:
             _judge(desk, prompts, model)
         figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
     return dict(sorted(figures.items()))
-
-
-def _require(worked: object, what: object) -> None:
-    if not worked:
-        raise RuntimeError(f"This did not work: {what}")
 
 
 def _create(desk: Desk, name: str, prompts: int, **spec: object) -> None:
@@ -71,7 +66,7 @@ def _stop_live(desk: Desk, prompts: int) -> None:
     asyncio.run(crowd())
     desk.seconds["slowest_page_beside_looks.rater"] = max(tally.waits)
     status = desk.api.get("studies/live").json()
-    _require(len(tally.saved) == status["valid"] == status["slots"] < PAIRS * prompts, status)
+    expect(len(tally.saved) == status["valid"] == status["slots"] < PAIRS * prompts, status)
     _read_looks(desk, "looks", "live", saying=f"{PAIRS * len(CRITERIA)} settled")
 
 
@@ -89,7 +84,7 @@ def _read_looks(desk: Desk, feature: str, study: str, *, saying: str) -> None:
         path = f"studies/{study}/looks{'/' * (interface == 'panel')}"
         with desk.timing(feature, interface):
             shown.append(client.get(path).text)
-    _require(all(re.search(saying, text) for text in shown), shown[0])
+    expect(all(re.search(saying, text) for text in shown), shown[0])
 
 
 def _plan(desk: Desk, prompts: int) -> None:
@@ -103,7 +98,7 @@ def _plan(desk: Desk, prompts: int) -> None:
         with desk.timing(feature, "panel"):
             page = desk.submit("/studies/draft/plan/", data={"win_rate": 0.6, "pilot": pilot})
         pages = f">{plan['recommended']['expected_pages']:,}<"
-        _require(same == plan and pages in page.text, plan)
+        expect(same == plan and pages in page.text, plan)
 
 
 def _rate(request: Request) -> str:
@@ -125,7 +120,7 @@ def _judge(desk: Desk, prompts: int, model: ChatServer) -> None:
     with desk.timing("judge_run", "api"):
         desk.api.post(f"{api}judges", json={"model": model.model})
         desk.finish_jobs()
-    _require(len(model.requests) == 3 * 2 * prompts * len(CRITERIA), "asking in both orders")
+    expect(len(model.requests) == 3 * 2 * prompts * len(CRITERIA), "asking in both orders")
 
     file, rng = desk.home.folder / "model.csv", Random(0)
     with file.open("w", encoding="utf-8", newline="") as target:
@@ -142,10 +137,10 @@ def _judge(desk: Desk, prompts: int, model: ChatServer) -> None:
 
     listed: Any = json.loads(desk.command("judge_list", "judge", "list", study, "--json"))
     with desk.timing("judge_list", "api"):
-        _require(desk.api.get(f"{api}judges").json() == listed, listed)
+        expect(desk.api.get(f"{api}judges").json() == listed, listed)
     counts = {judge["model"]: judge["ratings"] for judge in listed["judges"]}
-    _require(counts == {"api": scores, "cli": scores, "panel": scores, "toy": 2 * scores}, counts)
+    expect(counts == {"api": scores, "cli": scores, "panel": scores, "toy": 2 * scores}, counts)
 
     report = json.loads(desk.command("report_with_judges", "report", study, "--json"))
     combined = report["model_judges"][-1]["estimates"][0]
-    _require((combined["human_prompts"], combined["prompts"]) == (SAMPLE, prompts), combined)
+    expect((combined["human_prompts"], combined["prompts"]) == (SAMPLE, prompts), combined)

@@ -17,7 +17,7 @@ import pandas as pd
 
 import evalsuite
 from benchmarks._studies import CRITERIA, SYSTEMS, Home
-from benchmarks.features._desk import Desk, at_sizes, open_desk
+from benchmarks.features._desk import Desk, at_sizes, expect, open_desk
 
 # One process, since none of this is timed and each command would load the libraries again.
 _SET_UP = """
@@ -73,15 +73,10 @@ def _make_studies(home: Home, prompts: int) -> None:
         raise RuntimeError(done.stderr)
 
 
-def _expect(worked: object, what: str) -> None:
-    if not worked:
-        raise RuntimeError(f"{what} gave a wrong result.")
-
-
 def _check_report(text: str | bytes, answers: int) -> None:
     criteria = json.loads(text)["criteria"].values()
-    _expect(sum(found["n"] for found in criteria) == answers, "A report")
-    _expect(all(found["pairs"][0]["p_holm"] for found in criteria), "A report")
+    expect(sum(found["n"] for found in criteria) == answers, "A report")
+    expect(all(found["pairs"][0]["p_holm"] for found in criteria), "A report")
 
 
 def _latest(desk: Desk) -> tuple[int, int]:
@@ -105,17 +100,17 @@ def _report(desk: Desk, kind: str, answers: int) -> None:
         desk.finish_jobs()
         path = f"studies/{kind}/reports/{_latest(desk)[0]}"
         shown = desk.browser.get(f"/{path}/")
-    _expect("97% intervals" in shown.text, "The panel's report")
+    expect("97% intervals" in shown.text, "The panel's report")
     for form, is_whole in _WHOLE.items():
         with desk.timing(f"{feature}_as_{form}", "panel"):
             saved = desk.browser.get(f"/{path}/report.{form}")
         with desk.timing(f"{feature}_as_{form}", "api"):
             fetched = desk.api.get(path, params={"format": form})
-        _expect(is_whole(saved.content) and is_whole(fetched.content), f"A report as {form}")
+        expect(is_whole(saved.content) and is_whole(fetched.content), f"A report as {form}")
     with desk.timing(f"bundle_{kind}", "panel"):
         bundle = desk.browser.get(f"/studies/{kind}/reports/data.zip")
     rows = ZipFile(io.BytesIO(bundle.content)).read("ratings.csv").count(b"\n")
-    _expect(rows == answers + 1, "A bundle")
+    expect(rows == answers + 1, "A bundle")
 
 
 def _analyze(desk: Desk, kind: str, answers: int) -> None:
@@ -129,16 +124,16 @@ def _analyze(desk: Desk, kind: str, answers: int) -> None:
     for form in ("html", "json", "md", "tex"):
         with desk.timing(f"{feature}_as_{form}", "python"):
             report.save(folder / f"a.{form}")
-        _expect(_WHOLE[form]((folder / f"a.{form}").read_bytes()), f"A report as {form}")
+        expect(_WHOLE[form]((folder / f"a.{form}").read_bytes()), f"A report as {form}")
     with desk.timing(f"{feature}_export", "python"):
         report.export(folder / kind)
-    _expect((folder / kind / "figures" / "quality-gaps.svg").exists(), "An export")
+    expect((folder / kind / "figures" / "quality-gaps.svg").exists(), "An export")
 
 
 def _fit(desk: Desk, scores: int) -> None:
     def check(document: dict[str, Any]) -> None:
-        _expect(document["origin"]["ratings"] == scores, "A fit")
-        _expect(document["text_features"] == _FEATURES, "A fit")
+        expect(document["origin"]["ratings"] == scores, "A fit")
+        expect(document["text_features"] == _FEATURES, "A fit")
 
     check(json.loads(desk.command("fit", "surrogate", "fit", "likert", "--json")))
     for interface in ("panel", "api"):
@@ -162,7 +157,7 @@ def _fit(desk: Desk, scores: int) -> None:
     check(taste.to_dict())
     with desk.timing("score", "python"):
         predicted = taste.predict(outputs)
-    _expect(predicted.notna().all(axis=None) and len(predicted) == len(outputs), "Scoring")
+    expect(predicted.notna().all(axis=None) and len(predicted) == len(outputs), "Scoring")
 
 
 def _select(desk: Desk, prompts: int) -> None:
@@ -170,7 +165,7 @@ def _select(desk: Desk, prompts: int) -> None:
     number, file = _latest(desk)[1], desk.home.folder / "likert.csv"
     desk.command("score", "surrogate", "score", number, file, "--out", "scores.csv")
     scored = pd.read_csv(desk.home.folder / "scores.csv", usecols=["predicted"])
-    _expect(scored["predicted"].count() == prompts * len(SYSTEMS), "Scoring")
+    expect(scored["predicted"].count() == prompts * len(SYSTEMS), "Scoring")
 
     desk.command("select", "surrogate", "select", number, file, "--force")
     form, files = (
@@ -184,4 +179,4 @@ def _select(desk: Desk, prompts: int) -> None:
         desk.api.post(f"surrogates/{number}/selections", data=form, files=files)
         desk.finish_jobs()
     picks = desk.home.query("SELECT count(*) FROM surveys_output WHERE system = 'best'")
-    _expect(picks == [(3 * prompts,)], "Selection")
+    expect(picks == [(3 * prompts,)], "Selection")

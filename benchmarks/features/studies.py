@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 from benchmarks._services import wait_until
 from benchmarks._studies import SYSTEMS
-from benchmarks.features._desk import Desk, at_sizes
+from benchmarks.features._desk import Desk, at_sizes, expect_equal
 
 SMALL = 10
 WORDS = 60
@@ -28,11 +28,6 @@ def _measure(desk: Desk, prompts: int) -> None:
         _accounts(desk)
 
 
-def _expect(found: object, wanted: object) -> None:
-    if found != wanted:
-        raise RuntimeError(f"Expected {wanted!r}, and found {found!r}")
-
-
 def _count(desk: Desk, table: str, study: str, where: str = "true") -> int:
     of_study = f"study_id = (SELECT id FROM surveys_study WHERE name = '{study}')"
     statement: Any = f"SELECT count(*) FROM surveys_{table} WHERE {of_study} AND {where}"
@@ -40,7 +35,7 @@ def _count(desk: Desk, table: str, study: str, where: str = "true") -> int:
 
 
 def _each(desk: Desk, table: str, wanted: int, *, suffix: str = "") -> None:
-    _expect([_count(desk, table, name + suffix) for name in INTERFACES], [wanted] * 3)
+    expect_equal([_count(desk, table, name + suffix) for name in INTERFACES], [wanted] * 3)
 
 
 def _file(desk: Desk, name: str) -> tuple[str, bytes]:
@@ -68,9 +63,9 @@ def _api(desk: Desk, feature: str, method: str, path: str, **request: Any) -> An
 def _create(desk: Desk, prompts: int) -> None:
     for name in INTERFACES:
         desk.home.write_study(name, prompts=prompts, words=WORDS, judges=1)
-    _expect("Wrote study.yaml" in desk.command("init", "study", "init", "cli.csv"), True)
+    expect_equal("Wrote study.yaml" in desk.command("init", "study", "init", "cli.csv"), True)
     columns = _panel(desk, "init", "/new/", files={"outputs": _file(desk, "panel.csv")})
-    _expect(f"for {prompts:,} prompts" in columns, True)
+    expect_equal(f"for {prompts:,} prompts" in columns, True)
 
     desk.command("create", "study", "create", "cli.yaml")
     files = {"spec": _file(desk, "panel.yaml"), "outputs": _file(desk, "panel.csv")}
@@ -89,12 +84,12 @@ def _edit(desk: Desk, prompts: int) -> None:
         _panel(desk, feature, path, data=hidden | {"text": text})
 
     save_spec("reword", lambda text: f"{text}instructions: Ignore the spelling.\n")
-    _expect("Ignore the spelling" in desk.api.get("studies/panel/spec").text, True)
+    expect_equal("Ignore the spelling" in desk.api.get("studies/panel/spec").text, True)
     save_spec("redesign", lambda text: f"{text}systems: {SYSTEMS[1:]}\n")
-    _expect(_count(desk, "output", "panel"), prompts * len(SYSTEMS[1:]))
+    expect_equal(_count(desk, "output", "panel"), prompts * len(SYSTEMS[1:]))
     check = {"statement0": "It is a poem.", "answer0": "false"}
     _panel(desk, "write_checks", "/studies/panel/write-checks/", data=check)
-    _expect(_count(desk, "check", "panel", "NOT answer"), 1)
+    expect_equal(_count(desk, "check", "panel", "NOT answer"), 1)
 
 
 def _extend(desk: Desk, prompts: int) -> None:
@@ -128,20 +123,20 @@ def _copy(desk: Desk, prompts: int) -> None:
     desk.command("delete", "study", "delete", "cli-copy")
     _panel(desk, "delete", "/studies/panel-copy/delete/")
     _api(desk, "delete", "DELETE", "studies/api-copy")
-    _expect(desk.home.query("SELECT name FROM surveys_study WHERE name LIKE '%-copy'"), [])
+    expect_equal(desk.home.query("SELECT name FROM surveys_study WHERE name LIKE '%-copy'"), [])
 
     desk.command("pilot", "study", "pilot", "cli")
     _panel(desk, "pilot", "/studies/panel/pilot/")
     _panel(desk, "preview", "/studies/panel/preview/")
     copies = ("cli-pilot", "panel-pilot", "panel-preview")
-    _expect([_count(desk, "item", name) for name in copies], [2 * prompts, 2 * prompts, 3])
+    expect_equal([_count(desk, "item", name) for name in copies], [2 * prompts, 2 * prompts, 3])
 
 
 def _open(desk: Desk, prompts: int) -> None:
     desk.command("open", "study", "open", "cli")
     _panel(desk, "open", "/studies/panel/state/", data={"state": "open"})
     _api(desk, "open", "POST", "studies/api/open")
-    _expect({desk.api.get(f"studies/{name}").json()["state"] for name in INTERFACES}, {"open"})
+    expect_equal({desk.api.get(f"studies/{name}").json()["state"] for name in INTERFACES}, {"open"})
 
 
 def _invite(desk: Desk, prompts: int) -> None:
@@ -158,15 +153,15 @@ def _follow(desk: Desk, prompts: int) -> None:
     _panel(desk, "simulate", "/studies/panel-first/simulate/")
     name = "panel-first-simulated"
     status = json.loads(desk.command("status", "study", "status", "cli-first-simulated", "--json"))
-    _expect(status["valid"], prompts)
-    _expect(_api(desk, "status", "GET", f"studies/{name}")["valid"], prompts)
+    expect_equal(status["valid"], prompts)
+    expect_equal(_api(desk, "status", "GET", f"studies/{name}")["valid"], prompts)
     _view(desk, "status", f"/studies/{name}/", showing="Time on a page")
 
-    _expect(name in desk.command("list", "study", "list"), True)
+    expect_equal(name in desk.command("list", "study", "list"), True)
     _view(desk, "list", "/", showing=name)
-    _expect(name in str(_api(desk, "list", "GET", "studies")), True)
+    expect_equal(name in str(_api(desk, "list", "GET", "studies")), True)
     _view(desk, "jobs", "/jobs/", showing="Simulate raters")
-    _expect(_api(desk, "jobs", "GET", "jobs")["jobs"][0]["state"], "done")
+    expect_equal(_api(desk, "jobs", "GET", "jobs")["jobs"][0]["state"], "done")
 
     listed = _api(desk, "raters", "GET", "studies/cli-first-simulated/raters?sort=-pages")
     _view(desk, "raters", f"/studies/{name}/raters/", showing="simulated-")
@@ -185,20 +180,22 @@ def _follow(desk: Desk, prompts: int) -> None:
                 _panel(desk, verb, f"/{path}/", data=reason | {"decision": verb})
             else:
                 _api(desk, verb, "POST", f"{path}/{verb}", json=reason)
-            _expect(_count(desk, "rater", study, f"id = {rater['id']} AND barred != ''"), barred)
+            expect_equal(
+                _count(desk, "rater", study, f"id = {rater['id']} AND barred != ''"), barred
+            )
 
 
 def _view(desk: Desk, feature: str, path: str, *, showing: str) -> None:
     """Time a page until it has its measures, which a large study's first view lacks."""
     with desk.timing(feature, "panel"):
         wait_until(lambda: 'id="updating"' not in desk.browser.get(path).text, what=path)
-    _expect(showing in desk.browser.get(path).text, True)
+    expect_equal(showing in desk.browser.get(path).text, True)
 
 
 def _accounts(desk: Desk) -> None:
     desk.command("add_user", "user", "add", "kim")
     _panel(desk, "add_user", "/accounts/", data={"name": "noor"})
-    _expect(len(desk.home.query("SELECT id FROM auth_user")), 3)
+    expect_equal(len(desk.home.query("SELECT id FROM auth_user")), 3)
 
     desk.command("add_token", "token", "add", "kim")
     _panel(desk, "add_token", "/account/", data={"label": "laptop"})
@@ -206,4 +203,4 @@ def _accounts(desk: Desk) -> None:
     desks, (first,), (second,) = desk.home.query(live)
     desk.command("revoke_token", "token", "revoke", first)
     _panel(desk, "revoke_token", f"/account/tokens/{second}/revoke/")
-    _expect(desk.home.query(live), [desks])
+    expect_equal(desk.home.query(live), [desks])

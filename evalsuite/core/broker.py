@@ -7,7 +7,6 @@ from celery import Celery
 from django.conf import settings
 
 EMBEDDED = "sqla+sqlite:///"
-QUEUES = ("default", "gpu")
 
 app = Celery("evalsuite")
 app.conf.update(

@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 Page = TypeVar("Page", bound=Mapping[str, object])
 
 PRODUCTION = "https://mturk-requester.us-east-1.amazonaws.com"
-SANDBOX = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
 QUESTION_SCHEMA = (
     "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/"
     "ExternalQuestion.xsd"
