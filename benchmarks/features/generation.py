@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks._chat import ChatServer, Request
 from benchmarks._services import wait_until
-from benchmarks.features._desk import Desk, open_desk
+from benchmarks.features._desk import Desk, expect, open_desk
 
 CANDIDATES = 4
 SENTENCES = (
@@ -64,11 +64,6 @@ def _answer(request: Request) -> str:
     return _story(request["seed"], sentences=10 + request["seed"] % 15)
 
 
-def _expect(worked: object, what: str) -> None:
-    if not worked:
-        raise RuntimeError(f"{what} gave the wrong result.")
-
-
 def _ask(desk: Desk, feature: str, *arguments: object) -> Any:
     return json.loads(desk.command(feature, "generate", *arguments, "--json"))
 
@@ -89,18 +84,18 @@ def _write(desk: Desk, server: ChatServer, prompts: list[str]) -> None:
         _job(desk, "study", "panel", partial(desk.submit, "/generate/", data=form)),
         _job(desk, "study", "api", partial(desk.api.post, "generations", json=body)),
     ]
-    _expect(all(result["prompts"] == len(prompts) for result in results), "Writing")
+    expect(all(result["prompts"] == len(prompts) for result in results), "Writing")
 
     desk.command("outputs", "generate", "outputs", "cli", "--out", "outputs.csv")
     with desk.timing("outputs", "panel"):
         table = desk.browser.get("/studies/panel/generated.csv").content
-    _expect(table == (desk.home.folder / "outputs.csv").read_bytes(), "The outputs file")
+    expect(table == (desk.home.folder / "outputs.csv").read_bytes(), "The outputs file")
 
 
 def _measure(desk: Desk, size: int) -> None:
     for feature, flag in (("metrics", "--verbs"), ("metrics_no_verbs", "--no-verbs")):
         found = _ask(desk, feature, "metrics", "outputs.csv", flag)["systems"]["toy"]
-        _expect(found["outputs"] == size and found["tokens"] > 50, "generate metrics")
+        expect(found["outputs"] == size and found["tokens"] > 50, "generate metrics")
 
 
 def _steer(desk: Desk, server: ChatServer, size: int) -> None:
@@ -118,8 +113,8 @@ def _steer(desk: Desk, server: ChatServer, size: int) -> None:
         _job(desk, "steer", "api", partial(desk.api.post, route, json=SEARCH)),
     ]
     gains = {result["predicted_gain"]["value"] for result in results}
-    _expect(len(gains) == 1 and min(gains) > 0 and results[0]["prompts"] > size / 2, "Steering")
-    _expect(_ask(desk, "evolve", *command, "--evolve")["front"], "generate steer --evolve")
+    expect(len(gains) == 1 and min(gains) > 0 and results[0]["prompts"] > size / 2, "Steering")
+    expect(_ask(desk, "evolve", *command, "--evolve")["front"], "generate steer --evolve")
 
 
 def _rounds(desk: Desk, server: ChatServer, interfaces: list[str]) -> None:
@@ -174,21 +169,21 @@ def _write_corpus(folder: Path, prompts: list[str]) -> None:
 
 def _train(desk: Desk, size: int) -> None:
     counts = _ask(desk, "prepare", "prepare", "tales", "corpus.csv")
-    _expect(counts["train"] == 1.3 * size, "generate prepare")
+    expect(counts["train"] == 1.3 * size, "generate prepare")
     options = "--model", "bart", "--epochs", 1, "--learning-rate", 0.003
     records = _ask(desk, "train", "train", "tales", *options).values()
-    _expect(all(r["validation_loss"] < r["validation_loss_before"] for r in records), "Training")
+    expect(all(r["validation_loss"] < r["validation_loss_before"] for r in records), "Training")
     pairs = _ask(desk, "rescorers", "rescorers", "tales", "--model", "gpt2", "--frozen")["pairs"]
-    _expect(all(pairs.values()), "generate rescorers")
+    expect(all(pairs.values()), "generate rescorers")
     mixture = _ask(desk, "weights", "weights", "tales", "--max-tokens", 60)["all"]
-    _expect(len(mixture["weights"]) == 5, "generate weights")
+    expect(len(mixture["weights"]) == 5, "generate weights")
     chosen = "--model", "bart", "--causal", "gpt2", "--architecture", "causal"
     table = _ask(desk, "accuracy", "accuracy", "tales", *chosen, "--all-parts", "--folds", 2)
-    _expect(len(table) == 5, "generate accuracy")
+    expect(len(table) == 5, "generate accuracy")
     common = "--prompts", "prompts.txt", "--max-tokens", 60, "--plot-tokens", 60
     for feature, model, systems in (("study_system", "tales", 3), ("study_local", "gpt2", 1)):
         result = _ask(desk, feature, "study", model, "--name", model, *common)
-        _expect(len(result["systems"]) == systems, "generate study")
+        expect(len(result["systems"]) == systems, "generate study")
 
 
 def _train_in_python(desk: Desk, size: int) -> None:
@@ -208,4 +203,4 @@ def _train_in_python(desk: Desk, size: int) -> None:
         stages.train_rescorers(folder, "causal", str(here / "gpt2"), training, frozen=True)
     with desk.timing("weights", "python"):
         [mixture] = stages.tune_weights(folder, sampling=PLOT_SAMPLING.at_most(60))
-    _expect(counts["train"] == 1.3 * size and record["steps"] and mixture.weights, "Training")
+    expect(counts["train"] == 1.3 * size and record["steps"] and mixture.weights, "Training")
