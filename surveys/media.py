@@ -116,11 +116,11 @@ def _copy_streams(source: Path, target: Path) -> None:
             av.open(target, "w", options=streaming) as new,
         ):
             moving = old.streams.video if CONTENT_TYPES[target.suffix].startswith("video") else ()
-            kept = [*moving[:1], *old.streams.audio[:1]]
+            kept = (*moving[:1], *old.streams.audio[:1])
             copies = {stream.index: new.add_stream_from_template(stream, True) for stream in kept}
             for packet in old.demux(kept):
                 if packet.size:
-                    packet.stream = copies[packet.stream.index]
+                    packet.stream = copies[packet.stream_index]
                     new.mux(packet)
     except av.FFmpegError as error:
         raise ValueError(error) from error
