@@ -10,10 +10,10 @@ def run(*, quick: bool) -> dict[str, object]:
 
 def _measure(desk: Desk, prompts: int) -> None:
     home = desk.home
-    desk.command("help", "--help")
     home.run("study", "create", home.write_study("s", prompts=prompts))
     filled = home.ask("study", "simulate", "s")
     desk.command("doctor", "doctor", "--wait", 60)
+    desk.command("help", "--help")
     desk.command("backup", "backup", "home.zip")
     with scratch_home() as new:
         with desk.timing("new_home", "cli"):

@@ -3,6 +3,8 @@
 Command modules import their actions inside the command, so that `--help` loads nothing heavy.
 """
 
+import atexit
+import gc
 import io
 import sys
 
@@ -50,6 +52,9 @@ for module in (
 
 
 def main() -> None:
+    # Most of a short command is importing, which makes no garbage to look for, at exit either.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     claim_packages()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may know only ASCII.
