@@ -169,7 +169,9 @@ def pilot(name: StudyName, as_json: JsonFlag = False) -> None:
     study = _study(name)
     from surveys.studies import rehearse
 
-    _show(rehearse(study, mode=study.Mode.PILOT), as_json=as_json)
+    with progress_bar("Copying"):
+        copy = rehearse(study, mode=study.Mode.PILOT)
+    _show(copy, as_json=as_json)
 
 
 @study_app.command()
@@ -201,10 +203,11 @@ def extend(
     study = _study(name)
     from surveys import studies
 
-    if outputs:
-        studies.add_prompts_from_file(study, outputs)
-    elif judges:
-        studies.add_judges(study, count=judges)
+    with progress_bar("Adding"):
+        if outputs:
+            studies.add_prompts_from_file(study, outputs)
+        elif judges:
+            studies.add_judges(study, count=judges)
     _show(study)
 
 
@@ -214,7 +217,9 @@ def clone(name: StudyName, new_name: str) -> None:
     study = _study(name)
     from surveys.studies import clone_study
 
-    _show(clone_study(study, name=new_name))
+    with progress_bar("Copying"):
+        copy = clone_study(study, name=new_name)
+    _show(copy)
 
 
 @study_app.command()
@@ -223,7 +228,8 @@ def delete(name: StudyName) -> None:
     study = _study(name)
     from surveys.studies import delete_study
 
-    delete_study(study)
+    with progress_bar("Deleting"):
+        delete_study(study)
     print(f"Deleted {name}.")
 
 
