@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from django.db import connection
-
 from analysis.planning.review import Group, groups_of
 from analysis.savings.looks import take_look
 from analysis.savings.models import Protocol
@@ -14,6 +12,7 @@ from evalsuite.core.bulk import insert_rows
 from evalsuite.core.errors import InputError
 from surveys.design import plan_slots
 from surveys.models import Slot, Study
+from surveys.removal import delete_rows
 from surveys.spec import StudySpec
 from surveys.spec.stopping import MIN_PROMPTS
 
@@ -27,9 +26,7 @@ def commit_to_plan(study: Study) -> None:
     rng = Random(f"{spec.seed}/plan")
     pages = _sampled(list(pages_of(study).values()), spec.sample, rng)
     _check(study, pages)
-    with connection.cursor() as cursor:
-        # Nothing refers to a draft's slots, and the ORM would load each one to make sure.
-        cursor.execute("DELETE FROM surveys_slot WHERE study_id = %s", [study.pk])
+    delete_rows(study.slots.all())  # Nothing refers to a draft's slots.
     has_rule = spec.stopping or spec.find_best
     state = (Slot.State.WAITING if has_rule else Slot.State.OPEN).value
     rows = ((study.pk, state, *slot) for slot in _slots(_in_turn(pages, spec, rng), spec, rng))
