@@ -44,8 +44,9 @@ def short_transaction() -> Iterator[None]:
     with write_transaction():
         started = time.monotonic()
         yield
-    live = Study.objects.filter(state=Study.State.OPEN, mode__in=_WITH_PEOPLE)
-    if connection.vendor == "sqlite" and not connection.in_atomic_block and live.exists():
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    if Study.objects.filter(state=Study.State.OPEN, mode__in=_WITH_PEOPLE).exists():
         # SQLite has no queue. A waiting writer tries again within about half the time that it
         # has waited, and at least ten times a second.
         time.sleep(min((time.monotonic() - started) / 2, 0.1) + 0.005)

@@ -132,7 +132,8 @@ def erase_rater(rater: Rater, *, actor: User | None = None) -> None:
         signals.rater_erasing.send(Rater, rater=rater)
         # An imported rater's name is whatever the file called them, such as a worker id.
         name = f"erased-{rater.pk}" if rater.source == "imported" else rater.name
-        _rename_in_audit_trail(rater, name)
+        if name != rater.name:
+            _rename_in_audit_trail(rater, name)
         Rater.objects.filter(pk=rater.pk).update(
             name=name,
             key=new_key(),

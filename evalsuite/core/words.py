@@ -24,7 +24,7 @@ class _WordsOfRuns(dict[str, tuple[str, ...]]):
     """The words in each run of text between spaces. Runs recur, and a look-up beats a search."""
 
     def __missing__(self, run: str) -> tuple[str, ...]:
-        found = tuple(map(_bare, _WORD.findall(run)))
+        found = tuple(map(fold, _WORD.findall(run)))
         if len(run) <= _LONGEST_KEPT and len(self) < _MOST_KEPT:
             self[run] = found
         return found
@@ -33,10 +33,12 @@ class _WordsOfRuns(dict[str, tuple[str, ...]]):
 _WORDS_OF = _WordsOfRuns()
 
 
-@lru_cache(maxsize=2**14)
-def _bare(word: str) -> str:
-    folded = unicodedata.normalize("NFKC", word).casefold()
-    return "".join(mark for mark in folded if unicodedata.category(mark)[0] in "LMN")
+@lru_cache(maxsize=100_000)
+def fold(name: str) -> str:
+    """The letters and digits of a name, so that `Worker Id` and `worker_id` compare equal."""
+    # Marks stay, since they are the vowels of Hindi and Thai.
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(letter for letter in letters if unicodedata.category(letter)[0] in "LMN")
 
 
 def words(text: str) -> list[str]:

@@ -1,11 +1,9 @@
 """Raters have no session or login, so their requests skip the middleware that serves those."""
 
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import Resolver404, get_resolver
 
-Respond = Callable[[HttpRequest], HttpResponseBase]
+from evalsuite.core.layout.guard import Respond
 
 
 def raters_first(respond: Respond) -> Respond:

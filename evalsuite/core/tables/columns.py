@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+
+from evalsuite.core.words import fold
 
 #: What crowd platforms put before the requester's own column names.
 _PLATFORM_PREFIX = re.compile(r"(input|answer|output|assignment)\s*[.:]\s*(?=.)", re.IGNORECASE)
@@ -24,14 +25,6 @@ def tidy(text: str) -> str:
     if text.isascii():
         return text.strip()
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip("\ufeff\u200b")
-
-
-@lru_cache(maxsize=100_000)
-def fold(name: str) -> str:
-    """The letters and digits of a name, so that `Worker Id` and `worker_id` compare equal."""
-    # Marks stay, since they are the vowels of Hindi and Thai.
-    letters = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(letter for letter in letters if unicodedata.category(letter)[0] in "LMN")
 
 
 def bare(name: str) -> str:

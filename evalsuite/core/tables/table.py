@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from evalsuite.core.errors import InputError, listing, suggestion
 from evalsuite.core.tables.coded import encode
-from evalsuite.core.tables.columns import bare, fold, is_id_like, tidy
+from evalsuite.core.tables.columns import bare, is_id_like, tidy
 from evalsuite.core.tables.values import (
     DecimalMark,
     is_missing,
@@ -22,6 +22,7 @@ from evalsuite.core.tables.values import (
     number,
     truth,
 )
+from evalsuite.core.words import fold
 
 _PLAIN_OR_BLANK = r"^(-?[0-9]{1,15}(\.[0-9]{1,30})?([eE]-[0-9]{1,2})?)?$"
 _SAMPLE = 200
