@@ -1,5 +1,6 @@
 """A researcher's desk: a scratch home, its running server, and a stopwatch on each interface."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -48,6 +49,9 @@ class Desk:
         if "failed" in states():
             raise RuntimeError(self.home.query("SELECT error FROM core_job WHERE state = 'failed'"))
 
+    def last_job_result(self) -> Any:
+        return json.loads(self.home.query("SELECT result FROM core_job ORDER BY id")[-1][0])
+
 
 def expect(worked: object, what: object) -> None:
     """A time counts only if the call did its work."""
@@ -82,11 +86,23 @@ def open_desk(**env: str) -> Iterator[Desk]:
             yield desk
 
 
-def at_sizes(measure: Callable[[Desk, int], None], *, small: int, large: int) -> dict[str, object]:
-    """Run `measure` at a new desk for each size. Keys are `feature.interface.small` or `.large`."""
+def by_size(measure: Callable[[int], Desk], *, small: int, large: int | None) -> dict[str, object]:
+    """`measure` returns the desk that it used. Keys are `feature.interface.small` or `.large`."""
     figures: dict[str, object] = {}
     for label, size in {"small": small, "large": large}.items():
+        if size is not None:
+            figures |= {f"{key}.{label}": seconds for key, seconds in measure(size).seconds.items()}
+    return dict(sorted(figures.items()))
+
+
+def at_sizes(
+    measure: Callable[[Desk, int], None], *, small: int, large: int | None
+) -> dict[str, object]:
+    """Run `measure` at a new desk, as it comes, for each size."""
+
+    def at_new_desk(size: int) -> Desk:
         with open_desk() as desk:
             measure(desk, size)
-        figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
-    return dict(sorted(figures.items()))
+        return desk
+
+    return by_size(at_new_desk, small=small, large=large)

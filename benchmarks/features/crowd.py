@@ -18,7 +18,7 @@ import httpx
 from benchmarks._crowd import Page
 from benchmarks._services import wait_until
 from benchmarks._studies import careful, scratch_home
-from benchmarks.features._desk import Desk, expect, open_desk
+from benchmarks.features._desk import Desk, by_size, expect, open_desk
 from evalsuite.home import set_up_django
 from surveys.recruiters.calls import STAND_IN_CREDENTIAL
 
@@ -44,8 +44,7 @@ def run(*, quick: bool) -> dict[str, object]:
     from surveys.recruiters.mturk.stand_in import MTurkStandIn
     from surveys.recruiters.prolific.stand_in import ProlificStandIn
 
-    figures: dict[str, object] = {}
-    for label, raters in ({"small": 30} if quick else {"small": 30, "large": 2100}).items():
+    def measure(raters: int) -> Desk:
         with ProlificStandIn() as prolific, MTurkStandIn() as mturk:
             environment = dict.fromkeys(CREDENTIALS, STAND_IN_CREDENTIAL) | {
                 "EVALSUITE_PROLIFIC_ENDPOINT": prolific.endpoint,
@@ -61,8 +60,9 @@ def run(*, quick: bool) -> dict[str, object]:
                 _rehearse(desk)
                 _confirm(desk, raters // 3)
                 _publish(desk, mturk, raters)
-        figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
-    return dict(sorted(figures.items()))
+        return desk
+
+    return by_size(measure, small=30, large=None if quick else 2100)
 
 
 def _create(desk: Desk, name: str, raters: int) -> None:

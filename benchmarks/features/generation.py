@@ -16,8 +16,9 @@ from typing import Any
 
 from benchmarks._chat import ChatServer, Request
 from benchmarks._services import wait_until
-from benchmarks.features._desk import Desk, expect, open_desk
+from benchmarks.features._desk import Desk, by_size, expect, open_desk
 
+SMALL = 20
 CANDIDATES = 4
 SENTENCES = (
     "{0} found a {2} in the garden and gave it to {1}.",
@@ -34,8 +35,7 @@ SEARCH_FLAGS = ("--candidates", CANDIDATES, "--force", "--for", "overall")
 
 
 def run(*, quick: bool) -> dict[str, object]:
-    figures: dict[str, object] = {}
-    for label, size in ({"small": 20} if quick else {"small": 20, "large": 300}).items():
+    def measure(size: int) -> Desk:
         with (
             ChatServer(_answer) as server,
             open_desk(EVALSUITE_GENERATORS=server.model, EVALSUITE_MODEL_KEY="") as desk,
@@ -45,13 +45,14 @@ def run(*, quick: bool) -> dict[str, object]:
             _write(desk, server, prompts)
             _measure(desk, size)
             _steer(desk, server, size)
-            _rounds(desk, server, ["cli", "panel", "api"] if label == "large" else ["cli"])
+            _rounds(desk, server, ["cli", "panel", "api"] if size > SMALL else ["cli"])
             _write_corpus(desk.home.folder, prompts)
             _train_in_python(desk, size)
-            if label == "large":
+            if size > SMALL:
                 _train(desk, size)
-        figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
-    return dict(sorted(figures.items()))
+        return desk
+
+    return by_size(measure, small=SMALL, large=None if quick else 300)
 
 
 def _story(seed: int, *, sentences: int) -> str:
@@ -72,7 +73,7 @@ def _job(desk: Desk, feature: str, interface: str, start: Callable[[], object]) 
     with desk.timing(feature, interface):
         start()
         desk.finish_jobs()
-    return json.loads(desk.home.query("SELECT result FROM core_job ORDER BY id")[-1][0])
+    return desk.last_job_result()
 
 
 def _write(desk: Desk, server: ChatServer, prompts: list[str]) -> None:

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 from benchmarks._services import wait_until
 from benchmarks.evolution.problems import CONFLICTING, layered_story
-from benchmarks.features._desk import Desk, at_sizes, expect, open_desk
+from benchmarks.features._desk import Desk, at_sizes, expect
 from generation.narration.story import Story
 
 RATERS = 12
@@ -40,11 +40,7 @@ def run(*, quick: bool) -> dict[str, object]:
 
     small = 12
     with TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-        if not quick:
-            return at_sizes(measure, small=small, large=400)
-        with open_desk() as desk:
-            measure(desk, small)
-        return {f"{key}.small": seconds for key, seconds in sorted(desk.seconds.items())}
+        return at_sizes(measure, small=small, large=None if quick else 400)
 
 
 def _flags(search: dict[str, int]) -> list[str]:
@@ -53,7 +49,7 @@ def _flags(search: dict[str, int]) -> list[str]:
 
 def _job_result(desk: Desk) -> Any:
     desk.finish_jobs()
-    return json.loads(desk.home.query("SELECT result FROM core_job ORDER BY id")[-1][0])
+    return desk.last_job_result()
 
 
 def _parse(desk: Desk, *, sentences: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks._chat import ChatServer, Request
 from benchmarks._crowd import Page, Tally, take_part
 from benchmarks._studies import CRITERIA, SYSTEMS, stories
-from benchmarks.features._desk import Desk, expect, open_desk
+from benchmarks.features._desk import Desk, by_size, expect, open_desk
 
 WORDS = 40
 SAMPLE = 30
@@ -19,8 +19,7 @@ PAIRS = 10
 
 
 def run(*, quick: bool) -> dict[str, object]:
-    figures: dict[str, object] = {}
-    for label, prompts in ({"small": 60} if quick else {"small": 60, "large": 700}).items():
+    def measure(prompts: int) -> Desk:
         with (
             ChatServer(_rate) as model,
             open_desk(EVALSUITE_GENERATORS=model.model, EVALSUITE_MODEL_KEY="") as desk,
@@ -29,8 +28,9 @@ def run(*, quick: bool) -> dict[str, object]:
             _search(desk, prompts)
             _plan(desk, prompts)
             _judge(desk, prompts, model)
-        figures |= {f"{key}.{label}": seconds for key, seconds in desk.seconds.items()}
-    return dict(sorted(figures.items()))
+        return desk
+
+    return by_size(measure, small=60, large=None if quick else 700)
 
 
 def _create(desk: Desk, name: str, prompts: int, **spec: object) -> None:

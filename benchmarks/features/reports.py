@@ -17,7 +17,7 @@ import pandas as pd
 
 import evalsuite
 from benchmarks._studies import CRITERIA, SYSTEMS, Home
-from benchmarks.features._desk import Desk, at_sizes, expect, open_desk
+from benchmarks.features._desk import Desk, at_sizes, expect
 
 # One process, since none of this is timed and each command would load the libraries again.
 _SET_UP = """
@@ -47,12 +47,8 @@ _WHOLE: dict[str, Callable[[bytes], bool]] = {
 
 
 def run(*, quick: bool) -> dict[str, object]:
-    if not quick:
-        return at_sizes(_measure, small=20, large=5000)
     # Most of a small run is the start-up of its commands, which a second size would only repeat.
-    with open_desk() as desk:
-        _measure(desk, 20)
-    return {f"{key}.small": seconds for key, seconds in sorted(desk.seconds.items())}
+    return at_sizes(_measure, small=20, large=None if quick else 5000)
 
 
 def _measure(desk: Desk, prompts: int) -> None:
